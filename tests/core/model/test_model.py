@@ -1,6 +1,5 @@
 import json
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -14,7 +13,6 @@ from imbfw.core.model import file as model_file
 from imbfw.core.registry import installed
 from imbfw.plugins import GNN, KNN, Graph, Sklearn, Table
 
-SAMPLES = Path(__file__).parent / "samples"
 HOSTS = {"backbone": "gnn", "loss": "gnn", "augmenter": "gnn", "sampler": "gbbn", "voter": "knn"}
 COMPONENTS = [(kind, name) for kind in ("method", *HOSTS) for name in installed().names(kind)]
 ALONG_EDGES = KNN(voter="majority", neighbours="edges", hops=1)
@@ -273,13 +271,3 @@ def test_a_method_that_is_not_installed_is_named(saved):
 
     with pytest.raises(imbfw.ImbfwError, match='no method is called "os:system"'):
         imbfw.load(saved)
-
-
-@pytest.mark.parametrize("version", range(1, model_file.FORMAT + 1))
-@pytest.mark.parametrize("name", ["table", "graph", "graph-labels", "graph-bare"])
-def test_a_kept_file_of_each_version_still_predicts_the_same(version, name):
-    model = imbfw.load(SAMPLES / f"{version}-{name}.model")
-
-    found = model.predict(SAMPLES / "rows.csv", None if name == "table" else SAMPLES / "edges.csv").frame()
-
-    pd.testing.assert_frame_equal(found, pd.read_csv(SAMPLES / f"{version}-{name}.csv"), check_dtype=False, atol=1e-3)

@@ -1,48 +1,73 @@
-"""Writes a small model of the current format for each kind of data, with what it predicts.
+"""Writes a small model of the current format for each method and each stored form, with what it predicts.
 
-Run it when the format's version goes up, and keep the files of released versions: they must go on loading.
+Run it when the format's version goes up, and keep the folders of released versions: they must go on loading.
 """
 
+import json
 from pathlib import Path
-
-import numpy as np
+from unittest.mock import patch
 
 import imbfw
 from imbfw.core.model.file import FORMAT
-from imbfw.plugins import GCN, GNN, KNN, Graph, Table
+from imbfw.core.registry import installed
 
 HERE = Path(__file__).parent
+DATA = HERE / "data"
+NETWORK = {"backbone": {"use": "gcn", "hidden": 4}, "epochs": 20}
+REDUCTIONS = ["local-scaling", "nicdm", "csls", "mutual-proximity", "mutual-proximity-empirical", "dissim-local"]
+REDUCTIONS += ["shared-neighbours", "simhub"]
 
 
-def write_data():
-    rng = np.random.default_rng(0)
-    kinds = rng.permutation(np.repeat([0, 1], [20, 10]))
-    rows = ["id,size,colour,day,kind"]
-    for row, kind in enumerate(kinds):
-        size = "" if row == 4 else f"{rng.normal(2 * kind):.2f}"
-        label = "" if row % 5 == 0 else ["common", "rare"][kind]
-        rows.append(f"n{row},{size},{rng.choice(['red', 'blue'])},2024-01-{rng.integers(10, 14)},{label}")
-    pairs = [(a, b) for a, b in rng.integers(30, size=(120, 2)) if kinds[a] == kinds[b] or rng.random() < 0.1]
-    (HERE / "rows.csv").write_text("\n".join(rows) + "\n")
-    (HERE / "edges.csv").write_text("".join(f"n{a},n{b}\n" for a, b in pairs))
+def samples():
+    """Each name with its data file, its method and its reading settings."""
+    for name in ("gnn", "grs", "grw", "gml", "gbbn"):
+        yield name, "graph-dense.npz", {"use": name, **NETWORK}, {}
+    yield (
+        "iceberg",
+        "graph-counts.npz",
+        {"use": "iceberg", "epochs": 20, "backbone": {"use": "diffusion", "hidden": 4}},
+        {},
+    )
+    for name in ("sgc", "gat", "graphsage", "mlp"):
+        backbone = {"use": name} | ({} if name == "sgc" else {"hidden": 8})
+        yield f"gnn-{name}", "graph-counts.npz", {"use": "gnn", **NETWORK, "backbone": backbone}, {}
+    for file in ("dense", "counts"):
+        yield f"gnn-table-{file}", f"{file}.npz", {"use": "gnn", **NETWORK}, {}
+        yield f"sklearn-{file}", f"{file}.npz", {"use": "sklearn", "scale": "auto", "grid": {"C": [0.1, 1]}}, {}
+    for name in installed().names("voter"):
+        yield f"knn-{name}", "dense.npz", {"use": "knn", "voter": name, "scale": "standard"}, {}
+    for name in REDUCTIONS:
+        yield f"knn-{name}", "one-unit.npz", {"use": "knn", "reduction": name, "reduction_neighbors": 8}, {}
+    yield "knn-candidates", "counts.npz", {"use": "knn", "metric": "cosine", "reduction": "csls", "candidates": 9}, {}
+    knn = {"use": "knn", "scale": "standard"}
+    yield "read-parquet", "mixed.parquet", knn, {"label": "kind"}
+    yield "read-german", "german.csv", knn, {"missing": [-999], "categorical": ["zone"]}
+    yield "read-headless", "headless.csv", knn, {}
+    yield "read-arff", "mixed.arff", knn, {}
+
+    for file in ("dense", "one-unit", "counts", "wide"):
+        yield f"auto-{file}", f"{file}.npz", {"use": "auto"}, {}
+    for name in ("kernel", "neighbours", "forest", "bayes", "linear"):
+        for file in ["dense"] if name == "bayes" else ["dense", "counts"]:
+            yield f"auto-{name}-{file}", f"{file}.npz", {"use": "auto", "experts": [name]}, {}
+    plain = {"experts": ["neighbours"], "hubness": False, "label_noise": False, "prior_exponent": 1}
+    yield "auto-settings", "dense.npz", {"use": "auto", **plain}, {}
+    for file in ("dense", "counts", "weights", "noise"):
+        yield f"auto-graph-{file}", f"graph-{file}.npz", {"use": "auto"}, {}
+    yield "auto-graph-no-labels", "graph-counts.npz", {"use": "auto", "graph_without": ["context", "network"]}, {}
+    yield "auto-graph-ignored-settings", "graph-dense.npz", {"use": "auto", "graph_without": ["averaging"], **plain}, {}
+    yield "auto-graph-large", "graph-dense.npz", {"use": "auto"}, {}
 
 
-def write_models():
-    rows, edges = HERE / "rows.csv", HERE / "edges.csv"
-    network = GNN(backbone=GCN(hidden=4), epochs=30)
-    samples = {
-        "table": (Table(path=rows, id="id"), KNN(scale="standard")),
-        "graph": (Graph(nodes=rows, edges=edges), network),
-        "graph-labels": (Graph(nodes=rows, edges=edges), KNN(neighbours="edges", n_neighbors=3)),
-        "graph-bare": (Graph(nodes=rows, edges=edges, ignore=[1, 2, 3]), network),
-    }
-    for name, (dataset, method) in samples.items():
-        path = HERE / f"{FORMAT}-{name}.model"
-        model = imbfw.fit(imbfw.Pipeline(datasets=[dataset], methods=[method]), path)
-        model.predict(dataset).to_csv(path.with_suffix(".csv"))
+def write(folder, name, file, method, settings):
+    dataset = {"use": "graph" if file.startswith("graph") else "table", "path": DATA / file, **settings}
+    with patch("imbfw.plugins.methods.auto.graph.nodes.MOST_NODES", 10 if name.endswith("large") else 1000):
+        model = imbfw.fit(imbfw.Pipeline(dataset=[dataset], method=[method]), folder / f"{name}.model")
+    found = model.predict(DATA / file)
+    return {"file": file, "classes": found.classes, "probabilities": found.probabilities.round(5).tolist()}
 
 
 if __name__ == "__main__":
-    if not (HERE / "rows.csv").exists():
-        write_data()
-    write_models()
+    folder = HERE / str(FORMAT)
+    lines = [f'"{name}": {json.dumps(write(folder, name, *rest))}' for name, *rest in samples()]
+    (folder / "predictions.json").write_text("{\n" + ",\n".join(lines) + "\n}\n")
