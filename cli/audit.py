@@ -7,7 +7,7 @@ from imbfw.cli.terminal import say, show_table, showing_progress
 from imbfw.core.audit import Audit
 from imbfw.core.audit.folder import REPORT, ROWS, AuditFolder
 from imbfw.core.audit.words import shortened
-from imbfw.core.data import Data
+from imbfw.core.data.dataset import Data
 
 SUSPECTS_SHOWN = 5
 

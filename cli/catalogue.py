@@ -7,13 +7,13 @@ from types import UnionType
 from typing import TYPE_CHECKING, Any, Literal, Union, get_args, get_origin
 
 from imbfw.cli.terminal import complain, plain, say, show_table, warn_of_broken_plugins
-from imbfw.core.errors import ImbfwError, suggestion
-from imbfw.core.registry import KINDS, installed
+from imbfw.core.base.errors import ImbfwError, suggestion
+from imbfw.core.components.registry import KINDS, installed
 
 if TYPE_CHECKING:
     from pydantic.fields import FieldInfo
 
-    from imbfw.core.component import Component
+    from imbfw.core.components.component import Component
 
 
 def show_components(kind: str | None) -> None:
@@ -33,7 +33,7 @@ def show_components(kind: str | None) -> None:
 
 
 def _components(kind: str) -> Iterator[tuple[str, "type[Component]"]]:
-    from imbfw.core.component import component_class
+    from imbfw.core.components.component import component_class
 
     for name in installed().names(kind):
         try:

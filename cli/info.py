@@ -5,7 +5,7 @@ from importlib.metadata import entry_points
 
 from imbfw.cli.terminal import show_table, warn_of_broken_plugins
 from imbfw.core import ops
-from imbfw.core.provenance import versions
+from imbfw.core.storage.provenance import versions
 
 
 def show_info() -> None:

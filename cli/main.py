@@ -8,8 +8,8 @@ from typing import Annotated
 
 import typer
 
-from imbfw.core.errors import ImbfwError
-from imbfw.core.startup import importing
+from imbfw.core.base.errors import ImbfwError
+from imbfw.core.base.startup import importing
 
 app = typer.Typer(
     help="Classify and audit graphs and wide tables whose rare classes matter.",

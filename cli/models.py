@@ -6,8 +6,8 @@ from pathlib import Path
 
 from imbfw.cli.reading import naming_options, settings_of
 from imbfw.cli.terminal import say, show_table, showing_progress
-from imbfw.core.model import fit, load
-from imbfw.core.model.predictions import check_output
+from imbfw.core.storage.model import fit, load
+from imbfw.core.storage.model.predictions import check_output
 
 
 def fit_model(pipeline: Path, path: Path, device: str) -> None:

@@ -6,8 +6,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from imbfw.core.data import Data
-from imbfw.core.errors import ImbfwError, PipelineError
+from imbfw.core.base.errors import ImbfwError, PipelineError
+from imbfw.core.data.dataset import Data
 from imbfw.core.reading.load import read_data
 from imbfw.core.reading.settings import Reading
 

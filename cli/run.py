@@ -5,12 +5,12 @@ from pathlib import Path
 from rich.text import Text
 
 from imbfw.cli.terminal import complain, plain, say, show_table, showing_progress, warn_of_broken_plugins
-from imbfw.core.metrics import HEADLINES
-from imbfw.core.pipeline import Pipeline
-from imbfw.core.results import Results
-from imbfw.core.runner import Run
-from imbfw.core.startup import importing
-from imbfw.core.summary import legend
+from imbfw.core.base.startup import importing
+from imbfw.core.evaluation.metrics import HEADLINES
+from imbfw.core.evaluation.pipeline import Pipeline
+from imbfw.core.evaluation.results import Results
+from imbfw.core.evaluation.summary import legend
+from imbfw.core.running.runner import Run
 
 FAILED, INTERRUPTED = 1, 130
 

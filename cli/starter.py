@@ -6,8 +6,8 @@ from importlib.resources import files
 from pathlib import Path
 
 from imbfw.cli.terminal import say
-from imbfw.core.errors import ImbfwError
-from imbfw.core.files import write_text
+from imbfw.core.base.errors import ImbfwError
+from imbfw.core.base.files import write_text
 
 
 def write_starter(path: Path) -> None:

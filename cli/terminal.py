@@ -12,8 +12,8 @@ from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, T
 from rich.table import Table
 from rich.text import Text
 
-from imbfw.core.progress import Listener, listening
-from imbfw.core.registry import installed
+from imbfw.core.base.progress import Listener, listening
+from imbfw.core.components.registry import installed
 
 _CONTROL = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 

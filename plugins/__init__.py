@@ -6,7 +6,7 @@ Each kind's folder lists its own in `COMPONENTS`, as name: "module:Class".
 from importlib import import_module
 from typing import Any
 
-from imbfw.core.registry import Registrar, hookimpl
+from imbfw.core.components.registry import Registrar, hookimpl
 from imbfw.plugins import augmenters, backbones, datasets, losses, methods, protocols, samplers, searches, voters
 
 _FOLDERS = {

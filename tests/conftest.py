@@ -9,7 +9,7 @@ import pytest
 from hypothesis import settings
 
 import imbfw
-from imbfw.core.registry import installed
+from imbfw.core.components.registry import installed
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 import imbfw
-from imbfw.core.registry import installed
+from imbfw.core.components.registry import installed
 from imbfw.testing import check_component, plugin_components
 
 SAMPLE = Path(__file__).parents[1] / "docs" / "examples" / "plugin"

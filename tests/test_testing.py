@@ -9,10 +9,10 @@ import pytest
 import torch
 
 import imbfw
-from imbfw.core.component import component_class
+from imbfw.core.components.component import component_class
+from imbfw.core.components.registry import KINDS, installed
 from imbfw.core.contracts.checking import checks_of
 from imbfw.core.contracts.common import FOR_ALL
-from imbfw.core.registry import KINDS, installed
 from imbfw.plugins import GCN, KNN, W1, CrossEntropy, Digits, Exact, Holdout
 from imbfw.testing import ContractError, check_component, plugin_components
 

@@ -5,9 +5,9 @@ from pathlib import Path
 from typing import Any
 
 from imbfw.core.audit.result import Audit
-from imbfw.core.data import Data
-from imbfw.core.errors import ImbfwError
-from imbfw.core.interfaces import Dataset
+from imbfw.core.base.errors import ImbfwError
+from imbfw.core.components.dataset import Dataset
+from imbfw.core.data.dataset import Data
 
 __all__ = ["Audit", "audit"]
 

@@ -8,7 +8,8 @@ from imbfw.core.audit.subject import Subject
 from imbfw.core.audit.surroundings import Surroundings
 from imbfw.core.audit.verdicts import Verdicts
 from imbfw.core.audit.words import counted, quoted
-from imbfw.core.metrics import confusion, ratio
+from imbfw.core.base.arrays import ratio
+from imbfw.core.evaluation.metrics import confusion
 
 FEW_ROWS = 10
 LOW_RECALL = 0.7

@@ -5,11 +5,10 @@ from functools import cached_property
 import numpy as np
 from scipy import sparse
 
-from imbfw.core.arrays import Floats, Integers, Matrix, blocks
+from imbfw.core.base.arrays import Floats, Integers, Matrix, blocks, ratio
 from imbfw.core.committee.representation import Representation, suitable
-from imbfw.core.data import UNLABELLED
-from imbfw.core.metrics import ratio
-from imbfw.core.neighbourhood import Neighbourhood
+from imbfw.core.data.dataset import UNLABELLED
+from imbfw.core.data.neighbourhood import Neighbourhood
 from imbfw.core.ops.smoothing import EdgeOperator
 
 WIDEST = 256  # wider features are projected on their leading directions before they are smoothed

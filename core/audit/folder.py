@@ -5,9 +5,9 @@ import json
 from collections.abc import Callable
 from pathlib import Path
 
-from imbfw.core.errors import ImbfwError
-from imbfw.core.files import write_text, writing
-from imbfw.core.run_folder import RESOLVED
+from imbfw.core.base.errors import ImbfwError
+from imbfw.core.base.files import write_text, writing
+from imbfw.core.storage.run_folder import RESOLVED
 
 ROWS, REPORT = "rows.csv", "report.html"
 RECORD = ".audit.json"  # which data was audited, and the checksum of each file as it was written

@@ -11,10 +11,10 @@ from imbfw.core.audit.rows import Ranking, Row
 from imbfw.core.audit.subject import Subject
 from imbfw.core.audit.surroundings import Surroundings
 from imbfw.core.audit.verdicts import Verdicts, judge
-from imbfw.core.data import Data
-from imbfw.core.files import write_csv, write_text
-from imbfw.core.progress import listener
-from imbfw.core.seeds import generator
+from imbfw.core.base.files import write_csv, write_text
+from imbfw.core.base.progress import listener
+from imbfw.core.base.seeds import generator
+from imbfw.core.data.dataset import Data
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -64,7 +64,7 @@ class Audit:
 
     def save(self, folder: str | PathLike[str]) -> None:
         """Write rows.csv and report.html."""
-        from imbfw.core.report.audit import render_audit
+        from imbfw.core.audit.page import render_audit
 
         target = AuditFolder(Path(folder), self.subject.data.checksum)
         target.write(ROWS, lambda path: write_csv(path, Row._fields, self.ranking))

@@ -7,11 +7,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from imbfw.core.arrays import Integers, blocks
 from imbfw.core.audit.subject import Subject
 from imbfw.core.audit.surroundings import Surroundings
 from imbfw.core.audit.verdicts import Verdicts
 from imbfw.core.audit.words import counted, quoted
+from imbfw.core.base.arrays import Integers, blocks
 
 TINY_CLASS = 3
 

@@ -5,14 +5,14 @@ from functools import cached_property
 
 import numpy as np
 
-from imbfw.core import limits
-from imbfw.core.arrays import Integers, Matrix, compact
+from imbfw.core.base import limits
+from imbfw.core.base.arrays import Integers, Matrix, compact
+from imbfw.core.base.errors import ImbfwError
 from imbfw.core.committee import Panel
-from imbfw.core.data import UNLABELLED, Data
-from imbfw.core.encoding import Encoding, needs_encoding
-from imbfw.core.errors import ImbfwError
-from imbfw.core.hubness.degenerate import repeated_rows, zero_rows
-from imbfw.core.scaling import looks_like_counts
+from imbfw.core.data.dataset import UNLABELLED, Data
+from imbfw.core.data.scaling import looks_like_counts
+from imbfw.core.neighbours.degenerate import repeated_rows, zero_rows
+from imbfw.core.reading.encoding import Encoding, needs_encoding
 
 MOST_NODE_CLASS_PAIRS = 300_000_000
 

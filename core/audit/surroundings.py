@@ -5,16 +5,17 @@ from functools import cached_property
 
 import numpy as np
 
-from imbfw.core import hubness
-from imbfw.core.arrays import Floats, Integers
 from imbfw.core.audit.subject import Subject
-from imbfw.core.data import UNLABELLED
-from imbfw.core.hubness import NeighbourSearch, Occurrences, Space
-from imbfw.core.ldi import ldi
-from imbfw.core.metrics import ratio
-from imbfw.core.neighbourhood import Neighbourhood
-from imbfw.core.scaling import looks_like_counts
-from imbfw.core.task import Part, View
+from imbfw.core.base.arrays import Floats, Integers, ratio
+from imbfw.core.data.dataset import UNLABELLED
+from imbfw.core.data.neighbourhood import Neighbourhood
+from imbfw.core.data.scaling import looks_like_counts
+from imbfw.core.data.task import Part, View
+from imbfw.core.neighbours import measures
+from imbfw.core.neighbours.ldi import ldi
+from imbfw.core.neighbours.occurrences import Occurrences
+from imbfw.core.neighbours.settings import NeighbourSearch
+from imbfw.core.neighbours.space import Space
 
 NEIGHBOURS = 5
 MOST_ROWS = 30_000  # of a table; beyond, a random sample is studied
@@ -83,12 +84,12 @@ class Surroundings:
     @cached_property
     def bad_hubs(self) -> Integers:
         """Positions in `rows`, worst first. Where all is well, a row or two of another class make no hub."""
-        found = self.labelled[hubness.hubs(self.bad_occurrences[self.labelled])]
+        found = self.labelled[measures.hubs(self.bad_occurrences[self.labelled])]
         return found[self.bad_occurrences[found] >= NEIGHBOURS]
 
     @cached_property
     def skewness(self) -> float:
-        return hubness.skewness(self.occurrences)
+        return measures.skewness(self.occurrences)
 
     @cached_property
     def between(self) -> Floats:

@@ -5,13 +5,13 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from imbfw.core.arrays import Floats, Integers, Matrix
 from imbfw.core.audit.edges import EdgeEvidence
 from imbfw.core.audit.subject import Subject
+from imbfw.core.base.arrays import Floats, Integers, Matrix
+from imbfw.core.base.progress import listener
+from imbfw.core.base.seeds import generator
 from imbfw.core.committee import Blend, Panel, Sample, Seating, repeatable
-from imbfw.core.data import UNLABELLED
-from imbfw.core.progress import listener
-from imbfw.core.seeds import generator
+from imbfw.core.data.dataset import UNLABELLED
 
 FLAGGED_ABOVE = 0.5
 USUAL_NOISE = 0.03  # assumed of any labels: a few wrong ones are too few for the blend to measure

@@ -8,6 +8,6 @@ from imbfw.core.committee.blend import Blend
 from imbfw.core.committee.experts import ExpertName
 from imbfw.core.committee.panel import Panel, Seating
 from imbfw.core.committee.sample import Sample
-from imbfw.core.committee.threads import repeatable
+from imbfw.core.ops.threads import repeatable
 
 __all__ = ["Blend", "ExpertName", "Panel", "Sample", "Seating", "repeatable"]

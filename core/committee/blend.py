@@ -12,7 +12,7 @@ import numpy as np
 from scipy.optimize import minimize
 from scipy.special import expit, softmax
 
-from imbfw.core.arrays import Arrays, Floats, Integers
+from imbfw.core.base.arrays import Arrays, Floats, Integers
 
 # Σ r is at most this, and at least this share of what would fill the rarest class with strays alone.
 MOST_STRAYING, LEAST_STRAYING = 0.7, 0.005

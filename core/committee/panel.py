@@ -7,7 +7,8 @@ from typing import Any, get_args
 import numpy as np
 from scipy import sparse
 
-from imbfw.core.arrays import Arrays, Floats, Integers, Matrix, blocks
+from imbfw.core.base.arrays import Arrays, Floats, Integers, Matrix, blocks
+from imbfw.core.base.errors import ImbfwError
 from imbfw.core.committee.blend import Blend
 from imbfw.core.committee.experts import (
     EXPERTS,
@@ -23,7 +24,6 @@ from imbfw.core.committee.experts import (
 )
 from imbfw.core.committee.representation import MOST_COLUMNS_TO_FILL, SPARSE, Kind, Representation, suitable
 from imbfw.core.committee.sample import Sample
-from imbfw.core.errors import ImbfwError
 
 MOST_CLASSES = 2000
 PILOT_ROWS = 1600  # a table of over `PILOT_MARGIN` times as many is tuned on these, and thinned of idle experts

@@ -6,8 +6,8 @@ from typing import Literal, TypeAlias
 import numpy as np
 from scipy import sparse
 
-from imbfw.core.arrays import Arrays, Floats, Matrix, dense
-from imbfw.core.scaling import Scaling, looks_like_counts
+from imbfw.core.base.arrays import Arrays, Floats, Matrix, dense
+from imbfw.core.data.scaling import Scaling, looks_like_counts
 
 Kind: TypeAlias = Literal["tfidf", "hellinger", "minmax", "centred", "standard", "rank"]
 

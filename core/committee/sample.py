@@ -5,8 +5,8 @@ from functools import cached_property
 
 import numpy as np
 
-from imbfw.core.arrays import Floats, Integers
-from imbfw.core.stratify import shuffled_by_class
+from imbfw.core.base.arrays import Floats, Integers
+from imbfw.core.data.stratify import shuffled_by_class
 
 MOST_JUDGED_ROWS = 20_000
 MOST_JUDGED_CELLS = 2_000_000  # rows × classes

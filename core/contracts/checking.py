@@ -4,11 +4,11 @@ from copy import deepcopy
 from importlib import import_module
 from importlib.metadata import entry_points
 
-from imbfw.core.component import Component
+from imbfw.core.base.errors import ImbfwError, explained, suggestion
+from imbfw.core.components.component import Component
+from imbfw.core.components.registry import KINDS, Registry
 from imbfw.core.contracts.common import FOR_ALL, Check, ContractError, sample_graph, with_split
-from imbfw.core.data import Data
-from imbfw.core.errors import ImbfwError, explained, suggestion
-from imbfw.core.registry import KINDS, Registry
+from imbfw.core.data.dataset import Data
 
 _HOMES = {
     "data": ("dataset", "protocol"),

@@ -9,11 +9,11 @@ import numpy as np
 import tomli_w
 from numpy.typing import NDArray
 
-from imbfw.core.component import Component
-from imbfw.core.data import UNLABELLED, Data, Split
-from imbfw.core.folds import Fold, cut, whole_view
-from imbfw.core.pickling import pickled
-from imbfw.core.stratify import stratified_parts
+from imbfw.core.components.component import Component
+from imbfw.core.components.pickling import pickled
+from imbfw.core.data.dataset import UNLABELLED, Data, Split
+from imbfw.core.data.stratify import stratified_parts
+from imbfw.core.evaluation.folds import Fold, cut, whole_view
 
 Check: TypeAlias = Callable[[Any, Data], object]
 """Takes a component and sample data, and raises if the promise in its name is broken."""

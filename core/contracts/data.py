@@ -5,11 +5,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from imbfw.core.arrays import Integers
+from imbfw.core.base.arrays import Integers
+from imbfw.core.components.dataset import Dataset
+from imbfw.core.components.protocol import Protocol
 from imbfw.core.contracts.common import Check, equal, require
-from imbfw.core.data import Data
-from imbfw.core.folds import folds
-from imbfw.core.interfaces import Dataset, Protocol
+from imbfw.core.data.dataset import Data
+from imbfw.core.evaluation.folds import folds
 
 
 def gives_labelled_data(dataset: Dataset, _: Data) -> None:

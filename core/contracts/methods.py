@@ -8,15 +8,19 @@ from typing import Any
 import numpy as np
 
 from imbfw.core import ops
-from imbfw.core.arrays import Arrays, Floats
+from imbfw.core.base.arrays import Arrays, Floats
+from imbfw.core.base.errors import ImbfwError
+from imbfw.core.components.method import Method
+from imbfw.core.components.sampler import Sampler
 from imbfw.core.contracts.common import Check, equal, fold_of, is_numbers, require, require_scores, steady
-from imbfw.core.data import Data
-from imbfw.core.errors import ImbfwError
-from imbfw.core.folds import Fold
-from imbfw.core.hubness import NeighbourSearch, Space
-from imbfw.core.interfaces import Method, Sampler, Search, Voter
-from imbfw.core.occurrences import Occurrences
-from imbfw.core.task import Fitted, Part, Task
+from imbfw.core.data.dataset import Data
+from imbfw.core.data.task import Fitted, Part, Task
+from imbfw.core.evaluation.folds import Fold
+from imbfw.core.neighbours.occurrences import Occurrences
+from imbfw.core.neighbours.search import Search
+from imbfw.core.neighbours.settings import NeighbourSearch
+from imbfw.core.neighbours.space import Space
+from imbfw.core.neighbours.voter import Voter
 
 K = 5
 

@@ -9,14 +9,16 @@ import torch
 from scipy import sparse
 from torch import Tensor
 
-from imbfw.core.arrays import Arrays, Floats, dense
-from imbfw.core.component import Component
+from imbfw.core.base.arrays import Arrays, Floats, dense
+from imbfw.core.components.component import Component
 from imbfw.core.contracts.common import Check, fold_of, require, steady
-from imbfw.core.data import Data
-from imbfw.core.folds import Fold
-from imbfw.core.interfaces import Augmenter, Backbone, Loss
-from imbfw.core.task import Part, Task
+from imbfw.core.data.dataset import Data
+from imbfw.core.data.task import Part, Task
+from imbfw.core.evaluation.folds import Fold
+from imbfw.core.training.augmenter import Augmenter
+from imbfw.core.training.backbone import Backbone
 from imbfw.core.training.batch import Batch, Features, Output, Step, Weights
+from imbfw.core.training.loss import Loss
 from imbfw.core.training.method import GraphMethod
 
 EPOCHS = 3

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from imbfw import _native
-from imbfw.core.errors import ImbfwError
+from imbfw.core.base.errors import ImbfwError
 
 _BETA1, _BETA2, _EPSILON = 0.9, 0.999, 1e-8
 

@@ -6,7 +6,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from imbfw.core.errors import ImbfwError
+from imbfw.core.base.errors import ImbfwError
 
 Array: TypeAlias = Any
 """A numpy array or a torch tensor; where an op says so, also a scipy sparse matrix."""

@@ -3,7 +3,7 @@
 import numpy as np
 
 from imbfw import _native
-from imbfw.core.errors import ImbfwError
+from imbfw.core.base.errors import ImbfwError
 from imbfw.core.ops import cuda
 from imbfw.core.ops.arrays import Array, in_kind, integers, whole_number
 

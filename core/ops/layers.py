@@ -11,7 +11,7 @@ import torch
 from torch import Tensor
 
 from imbfw._native import Dropout
-from imbfw.core.errors import ImbfwError
+from imbfw.core.base.errors import ImbfwError
 from imbfw.core.ops import fused, plain
 from imbfw.core.ops.sparse import SparseMatrix
 

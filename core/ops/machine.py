@@ -5,7 +5,7 @@ import re
 from functools import cache
 
 from imbfw import _native
-from imbfw.core.errors import ImbfwError
+from imbfw.core.base.errors import ImbfwError
 
 _NO_GPU = "No NVIDIA GPU was found: check `nvidia-smi`, the driver and CUDA_VISIBLE_DEVICES."
 

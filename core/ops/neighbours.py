@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from imbfw import _native
-from imbfw.core.errors import ImbfwError, suggestion
+from imbfw.core.base.errors import ImbfwError, suggestion
 from imbfw.core.ops import cuda
 from imbfw.core.ops.arrays import INT32_MAX, Array, in_kind, is_sparse, is_tensor, real_matrix, whole_number
 

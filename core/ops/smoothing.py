@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from imbfw import _native
-from imbfw.core.errors import ImbfwError
+from imbfw.core.base.errors import ImbfwError
 
 
 class EdgeOperator:

@@ -7,7 +7,7 @@ import scipy.sparse
 import torch
 
 from imbfw import _native
-from imbfw.core.errors import ImbfwError
+from imbfw.core.base.errors import ImbfwError
 from imbfw.core.ops.arrays import INT32_MAX, Array, canonical_csr, integers, whole_number
 
 

@@ -6,8 +6,8 @@ from typing import Any
 
 from scipy import sparse
 
-from imbfw.core.data import Data
-from imbfw.core.errors import ImbfwError
+from imbfw.core.base.errors import ImbfwError
+from imbfw.core.data.dataset import Data
 from imbfw.core.reading import objects
 from imbfw.core.reading.assemble import KEPT_SETTINGS, assembled, graph_checksum
 from imbfw.core.reading.edges import edges_for, find_id_column, read_edges

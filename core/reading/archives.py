@@ -11,8 +11,8 @@ import numpy as np
 from numpy.lib import format as npy
 from scipy import sparse
 
-from imbfw.core import limits
-from imbfw.core.errors import ImbfwError
+from imbfw.core.base import limits
+from imbfw.core.base.errors import ImbfwError
 from imbfw.core.reading.source import reading
 
 SUFFIXES = (".npz", ".npy", ".mat")

@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from imbfw.core import limits
-from imbfw.core.arrays import Matrix
-from imbfw.core.errors import ImbfwError, suggestion
+from imbfw.core.base import limits
+from imbfw.core.base.arrays import Matrix
+from imbfw.core.base.errors import ImbfwError, suggestion
 from imbfw.core.reading.sheet import Sheet, Text
 from imbfw.core.reading.source import quoted
 

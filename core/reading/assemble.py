@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from imbfw.core import limits
-from imbfw.core.arrays import Integers, Matrix, stored_values
-from imbfw.core.data import UNLABELLED, Column, Data
-from imbfw.core.errors import ImbfwError
-from imbfw.core.neighbourhood import Neighbourhood
+from imbfw.core.base import limits
+from imbfw.core.base.arrays import Integers, Matrix, stored_values
+from imbfw.core.base.errors import ImbfwError
+from imbfw.core.data.dataset import UNLABELLED, Column, Data
+from imbfw.core.data.neighbourhood import Neighbourhood
 from imbfw.core.reading import values
 from imbfw.core.reading.edges import EdgeList, find_id_column
 from imbfw.core.reading.kinds import UNUSED

@@ -9,9 +9,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from imbfw.core import limits
-from imbfw.core.arrays import Floats, Integers
-from imbfw.core.data import spelled
+from imbfw.core.base import limits
+from imbfw.core.base.arrays import Floats, Integers
+from imbfw.core.data.dataset import spelled
 from imbfw.core.reading.dates import SECONDS_A_DAY
 from imbfw.core.reading.numbers import readings
 from imbfw.core.reading.settings import Reading

@@ -13,8 +13,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv as arrow_csv
 
-from imbfw.core import limits
-from imbfw.core.errors import ImbfwError
+from imbfw.core.base import limits
+from imbfw.core.base.errors import ImbfwError
 from imbfw.core.reading.cells import CELLS_AT_ONCE, sheet_of
 from imbfw.core.reading.header import HEAD_ROWS, Expected, find_start, is_comment, usual_width
 from imbfw.core.reading.numbers import is_number

@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from imbfw.core.arrays import Integers
-from imbfw.core.errors import ImbfwError
+from imbfw.core.base.arrays import Integers
+from imbfw.core.base.errors import ImbfwError
 from imbfw.core.reading import archives
 from imbfw.core.reading.formats import read_sheet
 from imbfw.core.reading.kinds import has_id_name

@@ -7,10 +7,10 @@ rotations of eigenvectors. The work is a fixed number of sparse products: linear
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from imbfw.core.arrays import Floats
-from imbfw.core.neighbourhood import Neighbourhood
+from imbfw.core.base.arrays import Floats
+from imbfw.core.base.seeds import generator
+from imbfw.core.data.neighbourhood import Neighbourhood
 from imbfw.core.ops.smoothing import EdgeOperator
-from imbfw.core.seeds import generator
 
 GLOBAL_WIDTH = 48
 LOCAL_WIDTH = 16

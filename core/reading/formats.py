@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from imbfw.core.errors import ImbfwError
+from imbfw.core.base.errors import ImbfwError
 from imbfw.core.reading import archives
 from imbfw.core.reading.arff import is_arff, read_arff
 from imbfw.core.reading.header import Expected

@@ -7,9 +7,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from imbfw.core import limits
-from imbfw.core.data import spelled
-from imbfw.core.errors import ImbfwError
+from imbfw.core.base import limits
+from imbfw.core.base.errors import ImbfwError
+from imbfw.core.data.dataset import spelled
 from imbfw.core.reading.cells import sheet_of
 from imbfw.core.reading.settings import Reading
 from imbfw.core.reading.sheet import Sheet

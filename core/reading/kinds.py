@@ -7,8 +7,8 @@ from typing import Literal, TypeAlias
 import numpy as np
 from scipy import sparse
 
-from imbfw.core.arrays import Floats, dense
-from imbfw.core.errors import ImbfwError
+from imbfw.core.base.arrays import Floats, dense
+from imbfw.core.base.errors import ImbfwError
 from imbfw.core.reading.dates import ORDERS, days, is_date
 from imbfw.core.reading.numbers import is_missing, is_number
 from imbfw.core.reading.settings import DateOrder, Reading

@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from imbfw.core.arrays import Integers
-from imbfw.core.errors import ImbfwError, suggestion
+from imbfw.core.base.arrays import Integers
+from imbfw.core.base.errors import ImbfwError, suggestion
 from imbfw.core.reading.kinds import DATES, UNUSED, Kind, empty_columns, kinds_of
 from imbfw.core.reading.settings import Reading
 from imbfw.core.reading.sheet import Sheet, folded

@@ -7,9 +7,9 @@ from pathlib import Path
 import numpy as np
 from scipy import sparse
 
-from imbfw.core import limits
-from imbfw.core.arrays import Floats
-from imbfw.core.errors import ImbfwError
+from imbfw.core.base import limits
+from imbfw.core.base.arrays import Floats
+from imbfw.core.base.errors import ImbfwError
 from imbfw.core.reading.sheet import Sheet, Text
 from imbfw.core.reading.source import quoted
 

@@ -4,8 +4,8 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from imbfw.core.data import Data
-from imbfw.core.errors import ImbfwError
+from imbfw.core.base.errors import ImbfwError
+from imbfw.core.data.dataset import Data
 from imbfw.core.reading.assemble import data_of
 from imbfw.core.reading.edges import edges_for
 from imbfw.core.reading.formats import read_sheet

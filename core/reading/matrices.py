@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from imbfw.core import limits
-from imbfw.core.arrays import dense
-from imbfw.core.data import UNLABELLED, Split, spelled
-from imbfw.core.errors import ImbfwError, suggestion
+from imbfw.core.base import limits
+from imbfw.core.base.arrays import dense
+from imbfw.core.base.errors import ImbfwError, suggestion
+from imbfw.core.data.dataset import UNLABELLED, Split, spelled
 from imbfw.core.reading.settings import Reading
 from imbfw.core.reading.sheet import Sheet, Text
 from imbfw.core.reading.source import quoted

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from imbfw.core.arrays import Floats
+from imbfw.core.base.arrays import Floats
 
 _SPREADSHEET_ERRORS = {"#n/a", "#div/0!", "#value!", "#num!", "#ref!", "#name?", "#null!"}
 MISSING = {"", "?", "-", "--", ".", "–", "—", "na", "n/a", "n.a.", "<na>", "nan", "null", "none"} | _SPREADSHEET_ERRORS

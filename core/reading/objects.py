@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from imbfw.core.data import Data
-from imbfw.core.errors import ImbfwError
+from imbfw.core.base.errors import ImbfwError
+from imbfw.core.data.dataset import Data
 from imbfw.core.reading.assemble import data_of
 from imbfw.core.reading.matrices import MASKS, label_column, sheet_of_arrays
 from imbfw.core.reading.settings import Reading

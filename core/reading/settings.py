@@ -4,9 +4,9 @@ from typing import Annotated, Any, Literal, TypeAlias
 
 from pydantic import AfterValidator, BeforeValidator, Field, PlainValidator
 
-from imbfw.core import limits
-from imbfw.core.component import InputFile, Settings
-from imbfw.core.errors import ImbfwError
+from imbfw.core.base import limits
+from imbfw.core.base.errors import ImbfwError
+from imbfw.core.components.component import InputFile, Settings
 
 
 def _column(value: object) -> str | int:

@@ -10,8 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from imbfw.core.arrays import Floats, Integers, Matrix
-from imbfw.core.data import Split, spelled
+from imbfw.core.base.arrays import Floats, Integers, Matrix
+from imbfw.core.data.dataset import Split, spelled
 from imbfw.core.reading.source import quoted
 
 

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from imbfw.core import limits
-from imbfw.core.errors import ImbfwError
+from imbfw.core.base import limits
+from imbfw.core.base.errors import ImbfwError
 
 
 @contextmanager

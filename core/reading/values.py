@@ -9,10 +9,10 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from imbfw.core import limits
-from imbfw.core.arrays import Floats, Integers, Matrix, stored_values
-from imbfw.core.data import UNLABELLED, Split, natural_order
-from imbfw.core.errors import ImbfwError
+from imbfw.core.base import limits
+from imbfw.core.base.arrays import Floats, Integers, Matrix, stored_values
+from imbfw.core.base.errors import ImbfwError
+from imbfw.core.data.dataset import UNLABELLED, Split, natural_order
 from imbfw.core.reading.dates import days
 from imbfw.core.reading.kinds import DATES, Kind, date_order
 from imbfw.core.reading.layout import PART_OF

@@ -13,9 +13,9 @@ import numpy as np
 import pyarrow as pa
 from python_calamine import CalamineSheet, CalamineWorkbook
 
-from imbfw.core import limits
-from imbfw.core.data import spelled
-from imbfw.core.errors import ImbfwError, suggestion
+from imbfw.core.base import limits
+from imbfw.core.base.errors import ImbfwError, suggestion
+from imbfw.core.data.dataset import spelled
 from imbfw.core.reading.cells import sheet_of
 from imbfw.core.reading.header import HEAD_ROWS, MOST_TITLE_ROWS, Expected, find_start
 from imbfw.core.reading.settings import Reading

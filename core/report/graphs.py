@@ -6,15 +6,15 @@ from itertools import pairwise
 import numpy as np
 from numpy.typing import NDArray
 
-from imbfw.core.arrays import Floats, Integers
-from imbfw.core.data import Data
-from imbfw.core.depth import lost_ldi_ratio
-from imbfw.core.interfaces import Backbone
-from imbfw.core.ldi import ldi
+from imbfw.core.base.arrays import Floats, Integers
+from imbfw.core.data.dataset import Data
+from imbfw.core.evaluation.results import Results
+from imbfw.core.neighbours.ldi import ldi
 from imbfw.core.report.chart import Chart, Series
+from imbfw.core.report.depth import lost_ldi_ratio
 from imbfw.core.report.page import Cell, Section, Table
 from imbfw.core.report.tallies import group_means, outcomes
-from imbfw.core.results import Results
+from imbfw.core.training.backbone import Backbone
 
 INTERVALS = ("0", "to 0.2", "to 0.4", "to 0.6", "to 0.8", "to 1")
 MOST_LINES = 10

@@ -2,18 +2,18 @@
 
 import numpy as np
 
-from imbfw.core import hubness
-from imbfw.core.arrays import Integers
-from imbfw.core.errors import ImbfwError
-from imbfw.core.hubness import POINT_TYPES, NeighbourSearch, Occurrences
-from imbfw.core.hubness.measures import HIGH_SKEWNESS, LOW_SKEWNESS
-from imbfw.core.metrics import ratio
+from imbfw.core.base.arrays import Integers, ratio
+from imbfw.core.base.errors import ImbfwError
+from imbfw.core.evaluation.results import Results
+from imbfw.core.neighbours import measures
+from imbfw.core.neighbours.measures import HIGH_SKEWNESS, LOW_SKEWNESS, POINT_TYPES
+from imbfw.core.neighbours.occurrences import Occurrences
+from imbfw.core.neighbours.settings import NeighbourSearch
 from imbfw.core.report.chart import Chart, Series
 from imbfw.core.report.hubness_outcomes import gain_charts, roc_section, type_precision
 from imbfw.core.report.hubness_survey import MOST_ROWS_IF_SLOW, Survey
 from imbfw.core.report.page import Cell, Section, Table
 from imbfw.core.report.tallies import group_means
-from imbfw.core.results import Results
 
 TITLE = "Hubness"
 MOST_CLASSES = 20
@@ -42,7 +42,7 @@ def hubness_section(results: Results, dataset: str) -> Section:
 def _figures(survey: Survey) -> list[str | Table | Chart]:
     found, classes = survey.occurrences, _shown_classes(survey)
     names = [survey.data.classes[label] for label in classes]
-    types = (hubness.point_types(found)[:, None] == np.array(POINT_TYPES)).argmax(axis=1)
+    types = (measures.point_types(found)[:, None] == np.array(POINT_TYPES)).argmax(axis=1)
     degenerate, notes = _degenerate_rows(survey)
     return [
         _introduction(survey),
@@ -78,7 +78,7 @@ def _recalls(survey: Survey) -> list[str]:
 
 
 def _introduction(survey: Survey) -> str:
-    search, skewness = survey.search, hubness.skewness(survey.occurrences.total)
+    search, skewness = survey.search, measures.skewness(survey.occurrences.total)
     level = "high" if skewness >= HIGH_SKEWNESS else "low" if skewness <= LOW_SKEWNESS else "moderate"
     n_rows, n_labelled = len(survey.part), len(survey.data.labelled)
     rows = "all labelled rows" if n_rows == n_labelled else f"a random {n_rows:,} of the {n_labelled:,} labelled rows"
@@ -100,7 +100,7 @@ def _degenerate_rows(survey: Survey) -> tuple[list[str], dict[int, str]]:
     if survey.search.metric == "precomputed":
         return [], {}
     found, features = survey.occurrences, survey.view.features
-    zeros, groups, lines = hubness.zero_rows(features), hubness.repeated_rows(features), []
+    zeros, groups, lines = measures.zero_rows(features), measures.repeated_rows(features), []
     if len(zeros):
         ids = ", ".join(map(str, survey.data.row_ids[zeros[:MOST_NAMED_ROWS]]))
         places = survey.places(zeros)
@@ -117,7 +117,7 @@ def _degenerate_rows(survey: Survey) -> tuple[list[str], dict[int, str]]:
             f"Repeated rows: {sum(sizes):,}, in {len(groups):,} groups, the largest of {sizes[0]:,}. Ties go to the "
             "first copies, which can make those look like hubs."
         )
-    largest = survey.rows[hubness.hubs(found.total)[:MOST_NAMED_ROWS]]
+    largest = survey.rows[measures.hubs(found.total)[:MOST_NAMED_ROWS]]
     notes = {row: f"one of {copies[row]:,} copies" for row in largest.tolist() if copies[row]}
     return lines, notes | dict.fromkeys(np.intersect1d(largest, zeros).tolist(), "all zero")
 
@@ -136,11 +136,11 @@ def _measures(survey: Survey) -> Table:
             found[method.reduction] = survey.occurrences_under(at_same_k)
     rows = []
     for reduction, occurrences in found.items():
-        values = map(hubness.summary(occurrences).__getitem__, MEASURES)
+        values = map(measures.summary(occurrences).__getitem__, MEASURES)
         rows.append([reduction, *(f"{value:,}" if isinstance(value, int) else f"{value:.3f}" for value in values)])
     caption = (
         f"A skewness up to {LOW_SKEWNESS} is low, and from {HIGH_SKEWNESS} high. "
-        f"The classes' relative imbalance is {hubness.relative_imbalance(survey.part.labels):.2f}."
+        f"The classes' relative imbalance is {measures.relative_imbalance(survey.part.labels):.2f}."
     )
     return Table("Measures", ["reduction", *MEASURES.values()], rows, caption)
 
@@ -158,7 +158,7 @@ def _distribution(found: Occurrences, k: int) -> Chart:
 
 def _largest_hubs(survey: Survey, notes: dict[int, str]) -> Table:
     found, data, body = survey.occurrences, survey.data, []
-    for place in hubness.hubs(found.total)[:MOST_NAMED_ROWS]:
+    for place in measures.hubs(found.total)[:MOST_NAMED_ROWS]:
         row = survey.rows[place]
         words = str(data.row_ids[row]), data.classes[data.labels[row]], notes.get(row, "")
         body.append([*words, f"{found.total[place]:,}", f"{found.bad[place]:,.0f}"])
@@ -168,9 +168,9 @@ def _largest_hubs(survey: Survey, notes: dict[int, str]) -> Table:
 def _hubs_by_class(found: Occurrences, classes: Integers, names: list[str]) -> Chart:
     kinds = {
         "all rows": np.arange(len(found.labels)),
-        "hubs": hubness.hubs(found.total),
-        "bad hubs": hubness.bad_hubs(found),
-        "anti-hubs": np.flatnonzero(found.total <= found.total[hubness.anti_hubs(found.total)].max(initial=-1)),
+        "hubs": measures.hubs(found.total),
+        "bad hubs": measures.bad_hubs(found),
+        "anti-hubs": np.flatnonzero(found.total <= found.total[measures.anti_hubs(found.total)].max(initial=-1)),
     }
     series = []
     for kind, rows in kinds.items():
@@ -186,7 +186,7 @@ def _hubs_by_class(found: Occurrences, classes: Integers, names: list[str]) -> C
 def _bad_hubness_by_size(survey: Survey) -> Chart:
     present = np.flatnonzero(survey.part.class_sizes)
     sizes = survey.data.class_sizes[present] / survey.data.class_sizes.max()
-    bad = hubness.class_bad_hubness(survey.occurrences)[present]
+    bad = measures.class_bad_hubness(survey.occurrences)[present]
     varies = len(present) > 2 and np.ptp(sizes) and np.ptp(bad)
     caption = f"Their correlation is {np.corrcoef(sizes, bad)[0, 1]:.2f}." if varies else ""
     points = Series("", sizes, bad, "points", [survey.data.classes[label] for label in present])
@@ -200,7 +200,7 @@ def _bad_hubness_by_size(survey: Survey) -> Chart:
 
 
 def _class_to_class(found: Occurrences, classes: Integers, names: list[str]) -> Table:
-    shares = hubness.class_to_class(found)[np.ix_(classes, classes)]
+    shares = measures.class_to_class(found)[np.ix_(classes, classes)]
     rows: list[list[str | Cell]] = [
         [name, *(Cell(f"{share:.2f}", share) for share in row)] for name, row in zip(names, shares, strict=True)
     ]

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from imbfw.core import hubness
-from imbfw.core.arrays import Floats, Integers
+from imbfw.core.base.arrays import Floats, Integers
+from imbfw.core.neighbours import measures
 from imbfw.core.report.chart import Chart, Series
 from imbfw.core.report.hubness_survey import Survey
 from imbfw.core.report.page import Section
@@ -19,10 +19,10 @@ def type_precision(survey: Survey, types: Integers) -> Chart:
     for trial in survey.trials:
         rows, right = outcomes(survey.results, survey.dataset, trial.title)
         places = survey.places(rows)
-        shares = group_means(types[places[places >= 0]], right[places >= 0], len(hubness.POINT_TYPES))
+        shares = group_means(types[places[places >= 0]], right[places >= 0], len(measures.POINT_TYPES))
         series.append(Series(trial.title, range(len(shares)), shares, "bars"))
     caption = "The share of test predictions for rows of each type that were right."
-    return Chart("Precision by point type", "type", "precision", series, hubness.POINT_TYPES, (0, 1), caption)
+    return Chart("Precision by point type", "type", "precision", series, measures.POINT_TYPES, (0, 1), caption)
 
 
 def gain_charts(survey: Survey, classes: Integers) -> list[Chart]:
@@ -30,7 +30,7 @@ def gain_charts(survey: Survey, classes: Integers) -> list[Chart]:
     found, gains = survey.occurrences, _gains(survey)
     owners, listed = found.neighbours.owners, found.neighbours.indices
     charts = []
-    for kind, hubs in [("hubs", hubness.hubs(found.total)), ("bad hubs", hubness.bad_hubs(found))]:
+    for kind, hubs in [("hubs", measures.hubs(found.total)), ("bad hubs", measures.bad_hubs(found))]:
         entries = np.flatnonzero(np.isin(listed, hubs))
         of_hub, series = found.labels[listed[entries]], []
         for method, tallies in gains.items():

@@ -5,16 +5,18 @@ from functools import cached_property
 
 import numpy as np
 
-from imbfw.core.arrays import Integers
-from imbfw.core.data import Data
-from imbfw.core.encoding import Encoding, needs_encoding
-from imbfw.core.folds import folds, whole_view
-from imbfw.core.hubness import NeighbourSearch, Occurrences, Space
-from imbfw.core.results import Results
-from imbfw.core.scaling import looks_like_counts
-from imbfw.core.seeds import generator
-from imbfw.core.sweep import Trial
-from imbfw.core.task import LabelledPart, Part, View
+from imbfw.core.base.arrays import Integers
+from imbfw.core.base.seeds import generator
+from imbfw.core.data.dataset import Data
+from imbfw.core.data.scaling import looks_like_counts
+from imbfw.core.data.task import LabelledPart, Part, View
+from imbfw.core.evaluation.folds import folds, whole_view
+from imbfw.core.evaluation.results import Results
+from imbfw.core.evaluation.sweep import Trial
+from imbfw.core.neighbours.occurrences import Occurrences
+from imbfw.core.neighbours.settings import NeighbourSearch
+from imbfw.core.neighbours.space import Space
+from imbfw.core.reading.encoding import Encoding, needs_encoding
 
 MOST_ROWS = 20_000
 MOST_ROWS_IF_SLOW = 3_000  # where every distance is worked out in full

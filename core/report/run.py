@@ -1,12 +1,12 @@
 """The report of a run: a section for each data set."""
 
+from imbfw.core.evaluation.results import Results
+from imbfw.core.evaluation.sweep import value_text
 from imbfw.core.report.graphs import graph_section
 from imbfw.core.report.hubness import hubness_section
 from imbfw.core.report.page import Section, Table, render_page
 from imbfw.core.report.scores import confusion_section, recall_table, score_table
 from imbfw.core.report.sweeps import sweep_section
-from imbfw.core.results import Results
-from imbfw.core.sweep import value_text
 
 
 def render_run(results: Results) -> str:

@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from imbfw.core import metrics
-from imbfw.core.arrays import Integers
-from imbfw.core.metrics import HEADLINES
+from imbfw.core.base.arrays import Integers, ratio
+from imbfw.core.evaluation import metrics
+from imbfw.core.evaluation.metrics import HEADLINES
+from imbfw.core.evaluation.results import Results
+from imbfw.core.evaluation.summary import legend
 from imbfw.core.report.page import Cell, Section, Table
-from imbfw.core.results import Results
-from imbfw.core.summary import legend
 
 MOST_MATRIX_CLASSES = 25
 MOST_TABLE_CLASSES = 100
@@ -57,7 +57,7 @@ def confusion_section(results: Results, dataset: str) -> Section:
 
 
 def _matrix(method: str, matrix: Integers, classes: tuple[str, ...]) -> Table:
-    shares = metrics.ratio(matrix, matrix.sum(axis=1, keepdims=True))
+    shares = ratio(matrix, matrix.sum(axis=1, keepdims=True))
     rows: list[list[str | Cell]] = [
         [name, *(Cell(f"{count:,}", share) for count, share in zip(counts, row_shares, strict=True))]
         for name, counts, row_shares in zip(classes, matrix, shares, strict=True)

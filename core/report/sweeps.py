@@ -2,12 +2,12 @@
 
 from collections import defaultdict
 
-from imbfw.core.metrics import HEADLINES
+from imbfw.core.evaluation.metrics import HEADLINES
+from imbfw.core.evaluation.results import Results
+from imbfw.core.evaluation.summary import Summary
+from imbfw.core.evaluation.sweep import value_text
 from imbfw.core.report.chart import Chart, Series
 from imbfw.core.report.page import Section
-from imbfw.core.results import Results
-from imbfw.core.summary import Summary
-from imbfw.core.sweep import value_text
 
 
 def sweep_section(results: Results, dataset: str) -> Section:

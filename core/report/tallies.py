@@ -3,8 +3,8 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from imbfw.core.arrays import Floats, Integers
-from imbfw.core.results import Results
+from imbfw.core.base.arrays import Floats, Integers
+from imbfw.core.evaluation.results import Results
 
 
 def outcomes(results: Results, dataset: str, method: str) -> tuple[Integers, NDArray[np.bool_]]:

@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy import sparse
 
-from imbfw.core.arrays import Floats, Integers, Matrix, dense
-from imbfw.core.neighbourhood import Neighbourhood
-from imbfw.core.task import LabelledPart, View
+from imbfw.core.base.arrays import Floats, Integers, Matrix, dense
+from imbfw.core.data.neighbourhood import Neighbourhood
+from imbfw.core.data.task import LabelledPart, View
 from imbfw.core.training.subgraph import Subgraph
 
 

@@ -11,8 +11,8 @@ from scipy import sparse
 from torch import Tensor
 
 from imbfw.core import ops
-from imbfw.core.arrays import Floats, Integers
-from imbfw.core.errors import ImbfwError
+from imbfw.core.base.arrays import Floats, Integers
+from imbfw.core.base.errors import ImbfwError
 
 ATTENTION_SLOPE = 0.2
 

@@ -10,10 +10,10 @@ import torch
 from torch import Tensor
 
 from imbfw.core import ops
-from imbfw.core.arrays import Floats, Integers
-from imbfw.core.errors import ImbfwError
-from imbfw.core.interfaces import Sampler
-from imbfw.core.task import Cache, LabelledPart
+from imbfw.core.base.arrays import Floats, Integers
+from imbfw.core.base.errors import ImbfwError
+from imbfw.core.components.sampler import Sampler
+from imbfw.core.data.task import Cache, LabelledPart
 from imbfw.core.training.addition import Addition, Blend
 from imbfw.core.training.adjacency import Adjacency
 from imbfw.core.training.subgraph import Features, Subgraph

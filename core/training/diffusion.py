@@ -5,8 +5,8 @@ import math
 import numpy as np
 import torch
 
-from imbfw.core.arrays import Floats, Matrix, dense
-from imbfw.core.task import View
+from imbfw.core.base.arrays import Floats, Matrix, dense
+from imbfw.core.data.task import View
 from imbfw.core.training.subgraph import Subgraph
 
 COLUMNS_AT_ONCE = 64

@@ -10,13 +10,16 @@ import torch
 from pydantic import BeforeValidator, Field
 from torch import Tensor
 
-from imbfw.core.arrays import Arrays, Floats
-from imbfw.core.errors import ImbfwError
-from imbfw.core.interfaces import Augmenter, Backbone, Loss, Method
-from imbfw.core.scaling import Scale
-from imbfw.core.task import Fitted, LabelledPart, Part, Task
+from imbfw.core.base.arrays import Arrays, Floats
+from imbfw.core.base.errors import ImbfwError
+from imbfw.core.components.method import Method
+from imbfw.core.data.scaling import Scale
+from imbfw.core.data.task import Fitted, LabelledPart, Part, Task
 from imbfw.core.training.adjacency import adjacency_type
+from imbfw.core.training.augmenter import Augmenter
+from imbfw.core.training.backbone import Backbone
 from imbfw.core.training.batch import Batch, Output, Weights
+from imbfw.core.training.loss import Loss
 from imbfw.core.training.plan import Plan, is_large, is_large_table
 from imbfw.core.training.preparation import Preparation
 from imbfw.core.training.subgraph import Subgraph

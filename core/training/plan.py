@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass
 
-from imbfw.core.task import View
+from imbfw.core.data.task import View
 
 LARGE = 2_000_000  # nodes and edge ends, past which 1,500 full batches cost more than as many sampled ones
 STEPS = 1500

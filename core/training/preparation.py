@@ -8,10 +8,10 @@ from typing import Any, TypeVar
 import numpy as np
 
 from imbfw.core import ops
-from imbfw.core.arrays import Arrays, Matrix, pack, stack_rows, unpack
-from imbfw.core.neighbourhood import Neighbourhood
-from imbfw.core.scaling import Scaling, looks_like_counts
-from imbfw.core.task import Fitted, LabelledPart, Part, View
+from imbfw.core.base.arrays import Arrays, Matrix, pack, stack_rows, unpack
+from imbfw.core.data.neighbourhood import Neighbourhood
+from imbfw.core.data.scaling import Scaling, looks_like_counts
+from imbfw.core.data.task import Fitted, LabelledPart, Part, View
 
 P = TypeVar("P", bound=Part)
 

@@ -9,9 +9,9 @@ import torch
 from scipy import sparse
 
 from imbfw.core import ops
-from imbfw.core.arrays import Integers
-from imbfw.core.neighbourhood import Neighbourhood
-from imbfw.core.task import View
+from imbfw.core.base.arrays import Integers
+from imbfw.core.data.neighbourhood import Neighbourhood
+from imbfw.core.data.task import View
 from imbfw.core.training.adjacency import Adjacency, adjacency_type
 from imbfw.core.training.plan import is_large
 

@@ -10,10 +10,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import torch
 
-from imbfw.core.arrays import Arrays
-from imbfw.core.errors import ImbfwError
-from imbfw.core.progress import listener
-from imbfw.core.task import LabelledPart, Task
+from imbfw.core.base.arrays import Arrays
+from imbfw.core.base.errors import ImbfwError
+from imbfw.core.base.progress import listener
+from imbfw.core.data.task import LabelledPart, Task
 from imbfw.core.training.batch import Batch, Lesson, Step, Weights
 from imbfw.core.training.optimiser import Optimiser
 from imbfw.core.training.plan import is_large, usual_fan_out

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 from torch import Tensor
 
-from imbfw.core import metrics
-from imbfw.core.arrays import Floats
-from imbfw.core.seeds import generator
-from imbfw.core.stratify import shuffled_by_class
-from imbfw.core.task import LabelledPart
+from imbfw.core.base.arrays import Floats, ratio
+from imbfw.core.base.seeds import generator
+from imbfw.core.data.stratify import shuffled_by_class
+from imbfw.core.data.task import LabelledPart
+from imbfw.core.evaluation import metrics
 
 SAMPLE = 4000
 LEAST_OF_A_CLASS = 0.5  # of an equal share of the sample
@@ -32,7 +32,7 @@ class Validation:
         classes = shuffled_by_class(part.labels, generator(seed, "validation sample"))
         kept = [rows[: int(max(least, SAMPLE * len(rows) / len(part)))] for rows in classes]
         sample = part.take(np.sort(np.concatenate(kept)))
-        return cls(sample, metrics.ratio(part.class_sizes, sample.class_sizes))
+        return cls(sample, ratio(part.class_sizes, sample.class_sizes))
 
     def score(self, logits: Tensor, names: tuple[str, ...]) -> float:
         predicted = logits.cpu().numpy().argmax(axis=1)

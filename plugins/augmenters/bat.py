@@ -3,10 +3,9 @@ from typing import Literal
 import numpy as np
 from scipy import sparse
 
-from imbfw.core.arrays import Floats, Integers, Matrix, dense
-from imbfw.core.interfaces import Augmenter
-from imbfw.core.metrics import ratio
+from imbfw.core.base.arrays import Floats, Integers, Matrix, dense, ratio
 from imbfw.core.training.addition import Addition
+from imbfw.core.training.augmenter import Augmenter
 from imbfw.core.training.batch import Batch
 from imbfw.plugins.losses.guesses import guesses
 

@@ -3,9 +3,9 @@
 import numpy as np
 from scipy import sparse
 
-from imbfw.core.arrays import Floats, Integers, Matrix
-from imbfw.core.neighbourhood import Neighbourhood
-from imbfw.core.task import LabelledPart
+from imbfw.core.base.arrays import Floats, Integers, Matrix
+from imbfw.core.data.neighbourhood import Neighbourhood
+from imbfw.core.data.task import LabelledPart
 
 
 def mixed(matrix: Matrix, firsts: Integers, seconds: Integers, shares: Floats) -> Matrix:

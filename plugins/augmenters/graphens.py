@@ -6,10 +6,10 @@ from pydantic import Field
 from scipy import sparse, special
 from torch import Tensor
 
-from imbfw.core.arrays import Floats, Integers, Matrix
-from imbfw.core.interfaces import Augmenter
-from imbfw.core.task import LabelledPart
+from imbfw.core.base.arrays import Floats, Integers, Matrix
+from imbfw.core.data.task import LabelledPart
 from imbfw.core.training.addition import Addition
+from imbfw.core.training.augmenter import Augmenter
 from imbfw.core.training.batch import Batch
 from imbfw.plugins.augmenters.draws import draw_columns, draw_edges, draw_members, mixed
 

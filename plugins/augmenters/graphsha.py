@@ -4,10 +4,10 @@ import numpy as np
 from pydantic import Field
 from scipy import sparse
 
-from imbfw.core.arrays import Integers
-from imbfw.core.interfaces import Augmenter
-from imbfw.core.task import LabelledPart
+from imbfw.core.base.arrays import Integers
+from imbfw.core.data.task import LabelledPart
 from imbfw.core.training.addition import Addition
+from imbfw.core.training.augmenter import Augmenter
 from imbfw.core.training.batch import Batch
 from imbfw.core.training.diffusion import COLUMNS_AT_ONCE, diffuse
 from imbfw.plugins.augmenters.draws import draw_columns, draw_edges, draw_members, mixed

@@ -7,9 +7,9 @@ from scipy import sparse
 from torch import Tensor
 
 from imbfw.core import ops
-from imbfw.core.arrays import Integers
-from imbfw.core.interfaces import Augmenter
+from imbfw.core.base.arrays import Integers
 from imbfw.core.training.addition import Addition, Blend
+from imbfw.core.training.augmenter import Augmenter
 from imbfw.core.training.batch import Batch
 from imbfw.plugins.augmenters.draws import mixed
 from imbfw.plugins.backbones.stack import glorot

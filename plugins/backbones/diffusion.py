@@ -3,8 +3,8 @@ from dataclasses import replace
 from pydantic import Field
 from scipy import sparse
 
-from imbfw.core.errors import ImbfwError
-from imbfw.core.task import View
+from imbfw.core.base.errors import ImbfwError
+from imbfw.core.data.task import View
 from imbfw.core.training.diffusion import diffuse
 from imbfw.plugins.backbones.mlp import MLP
 from imbfw.plugins.backbones.stack import Rate

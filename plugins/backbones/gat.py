@@ -5,8 +5,8 @@ import torch
 from pydantic import Field, model_validator
 from torch import Tensor
 
-from imbfw.core.arrays import Arrays
-from imbfw.core.errors import ImbfwError
+from imbfw.core.base.arrays import Arrays
+from imbfw.core.base.errors import ImbfwError
 from imbfw.core.training.batch import Batch, Features, Weights
 from imbfw.plugins.backbones.stack import Rate, Stack, glorot
 

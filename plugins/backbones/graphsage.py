@@ -1,7 +1,7 @@
 import numpy as np
 from torch import Tensor
 
-from imbfw.core.arrays import Arrays
+from imbfw.core.base.arrays import Arrays
 from imbfw.core.training.batch import Batch, Features, Weights
 from imbfw.plugins.backbones.stack import Stack, glorot
 

@@ -3,8 +3,8 @@ from typing import ClassVar, cast
 import numpy as np
 from torch import Tensor
 
-from imbfw.core.arrays import Arrays
-from imbfw.core.interfaces import Backbone
+from imbfw.core.base.arrays import Arrays
+from imbfw.core.training.backbone import Backbone
 from imbfw.core.training.batch import Batch, Features, Weights
 from imbfw.plugins.backbones.stack import Rate, glorot
 

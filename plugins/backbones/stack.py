@@ -6,8 +6,8 @@ from typing import Annotated
 import numpy as np
 from pydantic import Field
 
-from imbfw.core.arrays import Arrays, Floats
-from imbfw.core.interfaces import Backbone
+from imbfw.core.base.arrays import Arrays, Floats
+from imbfw.core.training.backbone import Backbone
 
 Rate = Annotated[float, Field(ge=0, lt=1)]
 

@@ -2,8 +2,8 @@
 
 from typing import ClassVar
 
-from imbfw.core.data import Data
-from imbfw.core.interfaces import Dataset
+from imbfw.core.components.dataset import Dataset
+from imbfw.core.data.dataset import Data
 from imbfw.core.reading.load import read_graph
 from imbfw.core.reading.settings import Reading
 from imbfw.plugins.datasets.download import fetch

@@ -3,13 +3,13 @@ from typing import Self
 import numpy as np
 from pydantic import Field, NonNegativeInt, model_validator
 
-from imbfw.core import limits
-from imbfw.core.arrays import Floats, Integers
-from imbfw.core.data import Data
-from imbfw.core.errors import ImbfwError
-from imbfw.core.interfaces import Dataset
-from imbfw.core.neighbourhood import Neighbourhood
-from imbfw.core.seeds import generator
+from imbfw.core.base import limits
+from imbfw.core.base.arrays import Floats, Integers
+from imbfw.core.base.errors import ImbfwError
+from imbfw.core.base.seeds import generator
+from imbfw.core.components.dataset import Dataset
+from imbfw.core.data.dataset import Data
+from imbfw.core.data.neighbourhood import Neighbourhood
 
 TAIL = 2.0  # the Pareto index of the degrees, as under preferential attachment
 LEAST_STUBS = 4

@@ -2,7 +2,7 @@ from importlib.metadata import distribution
 
 import numpy as np
 
-from imbfw.core.data import Data
+from imbfw.core.data.dataset import Data
 from imbfw.plugins.datasets.tabular import Tabular
 
 

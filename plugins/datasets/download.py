@@ -6,8 +6,8 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
-from imbfw.core.errors import ImbfwError
-from imbfw.core.progress import listener
+from imbfw.core.base.errors import ImbfwError
+from imbfw.core.base.progress import listener
 
 
 def stored(name: str) -> Path | None:

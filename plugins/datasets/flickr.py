@@ -3,8 +3,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from imbfw.core.data import UNLABELLED, Data, Split
-from imbfw.core.interfaces import Dataset
+from imbfw.core.components.dataset import Dataset
+from imbfw.core.data.dataset import UNLABELLED, Data, Split
 from imbfw.core.reading.archives import read_archive
 from imbfw.core.reading.matrices import edge_pairs
 from imbfw.core.reading.source import reading

@@ -1,7 +1,7 @@
 import numpy as np
 from pydantic import NonNegativeInt
 
-from imbfw.core.data import Data
+from imbfw.core.data.dataset import Data
 from imbfw.plugins.datasets.tabular import Tabular
 
 DIMENSIONS = 100

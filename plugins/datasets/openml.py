@@ -4,8 +4,8 @@ from typing import Any
 
 from pydantic import PositiveInt
 
-from imbfw.core.data import Data
-from imbfw.core.errors import ImbfwError
+from imbfw.core.base.errors import ImbfwError
+from imbfw.core.data.dataset import Data
 from imbfw.core.reading.assemble import data_of
 from imbfw.core.reading.formats import read_sheet
 from imbfw.core.reading.settings import ColumnKey, ColumnKeys, Reading

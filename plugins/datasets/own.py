@@ -4,10 +4,10 @@ from typing import Any, Self
 
 from pydantic import model_validator
 
-from imbfw.core.component import InputFile
-from imbfw.core.data import Data
-from imbfw.core.errors import ImbfwError
-from imbfw.core.interfaces import Dataset
+from imbfw.core.base.errors import ImbfwError
+from imbfw.core.components.component import InputFile
+from imbfw.core.components.dataset import Dataset
+from imbfw.core.data.dataset import Data
 from imbfw.core.reading.load import read_graph, read_table
 from imbfw.core.reading.objects import graph_of, table_of
 from imbfw.core.reading.settings import Reading

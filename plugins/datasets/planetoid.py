@@ -9,10 +9,10 @@ from typing import Any, ClassVar
 import numpy as np
 from scipy import sparse
 
-from imbfw.core import limits
-from imbfw.core.data import UNLABELLED, Data, Split
-from imbfw.core.interfaces import Dataset
-from imbfw.core.neighbourhood import Neighbourhood
+from imbfw.core.base import limits
+from imbfw.core.components.dataset import Dataset
+from imbfw.core.data.dataset import UNLABELLED, Data, Split
+from imbfw.core.data.neighbourhood import Neighbourhood
 from imbfw.core.reading.source import reading
 from imbfw.plugins.datasets.download import fetch
 

@@ -5,10 +5,10 @@ from shutil import copyfileobj
 
 import numpy as np
 
-from imbfw.core import limits
-from imbfw.core.data import Data, Split
-from imbfw.core.files import atomic
-from imbfw.core.interfaces import Dataset
+from imbfw.core.base import limits
+from imbfw.core.base.files import atomic
+from imbfw.core.components.dataset import Dataset
+from imbfw.core.data.dataset import Data, Split
 from imbfw.core.reading.archives import read_archive
 from imbfw.core.reading.matrices import edge_pairs
 from imbfw.core.reading.source import reading

@@ -5,11 +5,11 @@ from typing import Self
 import numpy as np
 from pydantic import Field, NonNegativeInt, PositiveInt, model_validator
 
-from imbfw.core.arrays import Integers
-from imbfw.core.data import UNLABELLED, Data, Split
-from imbfw.core.errors import ImbfwError, suggestion
-from imbfw.core.interfaces import Dataset
-from imbfw.core.seeds import generator
+from imbfw.core.base.arrays import Integers
+from imbfw.core.base.errors import ImbfwError, suggestion
+from imbfw.core.base.seeds import generator
+from imbfw.core.components.dataset import Dataset
+from imbfw.core.data.dataset import UNLABELLED, Data, Split
 
 
 class Tabular(Dataset):

@@ -2,7 +2,7 @@
 
 from typing import ClassVar
 
-from imbfw.core.data import Data
+from imbfw.core.data.dataset import Data
 from imbfw.core.reading.load import read_table
 from imbfw.core.reading.settings import Reading
 from imbfw.plugins.datasets.openml import arff_file

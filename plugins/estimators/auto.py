@@ -8,9 +8,9 @@ from sklearn.utils import Tags, check_random_state
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from imbfw.core.arrays import Floats
-from imbfw.core.errors import PipelineError
-from imbfw.core.task import LabelledPart, Part, Task, View
+from imbfw.core.base.arrays import Floats
+from imbfw.core.base.errors import PipelineError
+from imbfw.core.data.task import LabelledPart, Part, Task, View
 from imbfw.plugins.estimators.base import ACCEPTED
 from imbfw.plugins.methods.auto.table import TableAuto
 

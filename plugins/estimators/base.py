@@ -5,9 +5,9 @@ from sklearn.base import BaseEstimator
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from imbfw.core.hubness import NeighbourSearch
-from imbfw.core.hubness.arguments import view_of
-from imbfw.core.task import Part
+from imbfw.core.data.task import Part
+from imbfw.core.neighbours.arguments import view_of
+from imbfw.core.neighbours.settings import NeighbourSearch
 
 ACCEPTED: dict[str, Any] = {"accept_sparse": "csr", "dtype": [np.float64, np.float32]}
 

@@ -8,11 +8,13 @@ from sklearn.utils.class_weight import compute_class_weight
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import validate_data
 
-from imbfw.core.arrays import Floats
-from imbfw.core.errors import ImbfwError, PipelineError
-from imbfw.core.hubness.arguments import view_of
-from imbfw.core.interfaces import Sampler, Search, Voter
-from imbfw.core.task import LabelledPart, Task
+from imbfw.core.base.arrays import Floats
+from imbfw.core.base.errors import ImbfwError, PipelineError
+from imbfw.core.components.sampler import Sampler
+from imbfw.core.data.task import LabelledPart, Task
+from imbfw.core.neighbours.arguments import view_of
+from imbfw.core.neighbours.search import Search
+from imbfw.core.neighbours.voter import Voter
 from imbfw.plugins.estimators.base import ACCEPTED, NeighboursEstimator
 from imbfw.plugins.methods.knn import KNN
 

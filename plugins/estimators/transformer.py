@@ -8,12 +8,13 @@ from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils.multiclass import type_of_target
 from sklearn.utils.validation import validate_data
 
-from imbfw.core.arrays import Floats, Integers
-from imbfw.core.errors import ImbfwError, PipelineError
-from imbfw.core.hubness import NeighbourSearch, Space
-from imbfw.core.hubness.arguments import view_of
-from imbfw.core.interfaces import Search
-from imbfw.core.task import LabelledPart, Part
+from imbfw.core.base.arrays import Floats, Integers
+from imbfw.core.base.errors import ImbfwError, PipelineError
+from imbfw.core.data.task import LabelledPart, Part
+from imbfw.core.neighbours.arguments import view_of
+from imbfw.core.neighbours.search import Search
+from imbfw.core.neighbours.settings import NeighbourSearch
+from imbfw.core.neighbours.space import Space
 from imbfw.plugins.estimators.base import ACCEPTED, NeighboursEstimator
 
 

@@ -1,8 +1,8 @@
 from torch import Tensor
 from torch.nn import functional
 
-from imbfw.core.interfaces import Loss
 from imbfw.core.training.batch import Batch, Output
+from imbfw.core.training.loss import Loss
 
 
 def cross_entropy(logits: Tensor, labels: Tensor) -> Tensor:

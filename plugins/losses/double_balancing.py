@@ -2,8 +2,8 @@ import numpy as np
 from pydantic import Field
 from torch import Tensor
 
-from imbfw.core.interfaces import Loss
 from imbfw.core.training.batch import Batch, Output
+from imbfw.core.training.loss import Loss
 from imbfw.plugins.losses.cross_entropy import cross_entropy
 from imbfw.plugins.losses.guesses import guesses
 from imbfw.plugins.losses.priors import BalancedSoftmax

@@ -2,8 +2,8 @@ import torch
 from pydantic import Field
 from torch import Tensor
 
-from imbfw.core.interfaces import Loss
 from imbfw.core.training.batch import Batch, Output
+from imbfw.core.training.loss import Loss
 from imbfw.plugins.losses.cross_entropy import cross_entropy
 
 TINY = 1e-12

@@ -1,4 +1,4 @@
-from imbfw.core.arrays import Floats, Integers
+from imbfw.core.base.arrays import Floats, Integers
 from imbfw.core.training.batch import Batch
 
 

@@ -2,9 +2,9 @@ import numpy as np
 from pydantic import Field
 from torch import Tensor
 
-from imbfw.core.interfaces import Loss
-from imbfw.core.metrics import ratio
+from imbfw.core.base.arrays import ratio
 from imbfw.core.training.batch import Batch, Output
+from imbfw.core.training.loss import Loss
 from imbfw.plugins.losses.cross_entropy import cross_entropy
 
 

@@ -4,8 +4,8 @@ import numpy as np
 from pydantic import Field
 from torch import Tensor
 
-from imbfw.core.interfaces import Loss
 from imbfw.core.training.batch import Batch, Output
+from imbfw.core.training.loss import Loss
 from imbfw.plugins.losses.cross_entropy import CrossEntropy, cross_entropy
 
 

@@ -2,11 +2,11 @@ import numpy as np
 from pydantic import Field
 from torch import Tensor
 
-from imbfw.core.arrays import Floats
-from imbfw.core.interfaces import Loss
-from imbfw.core.task import LabelledPart
+from imbfw.core.base.arrays import Floats
+from imbfw.core.data.task import LabelledPart
 from imbfw.core.training.batch import Batch, Output
 from imbfw.core.training.diffusion import diffuse
+from imbfw.core.training.loss import Loss
 from imbfw.plugins.losses.focal import Focal
 from imbfw.plugins.losses.wrapper import Wrapper
 

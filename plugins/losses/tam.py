@@ -3,11 +3,10 @@ from pydantic import Field
 from scipy import special
 from torch import Tensor
 
-from imbfw.core.arrays import Floats, Integers
-from imbfw.core.interfaces import Loss
-from imbfw.core.metrics import ratio
-from imbfw.core.task import Part
+from imbfw.core.base.arrays import Floats, Integers, ratio
+from imbfw.core.data.task import Part
 from imbfw.core.training.batch import Batch, Output
+from imbfw.core.training.loss import Loss
 from imbfw.plugins.losses.priors import BalancedSoftmax
 from imbfw.plugins.losses.wrapper import Wrapper
 

@@ -5,13 +5,13 @@ from pydantic import Field
 from torch import Tensor
 from torch.nn import functional
 
-from imbfw.core.arrays import Floats, Integers
-from imbfw.core.component import Settings
-from imbfw.core.interfaces import Loss
-from imbfw.core.ldi import training_ldi
-from imbfw.core.neighbourhood import Reach
-from imbfw.core.task import LabelledPart
+from imbfw.core.base.arrays import Floats, Integers
+from imbfw.core.components.component import Settings
+from imbfw.core.data.neighbourhood import Reach
+from imbfw.core.data.task import LabelledPart
+from imbfw.core.neighbours.ldi import training_ldi
 from imbfw.core.training.batch import Batch, Output
+from imbfw.core.training.loss import Loss
 from imbfw.plugins.losses.cross_entropy import CrossEntropy
 from imbfw.plugins.losses.wrapper import Wrapper
 

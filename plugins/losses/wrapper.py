@@ -1,6 +1,6 @@
 from torch import Tensor
 
-from imbfw.core.interfaces import Loss
+from imbfw.core.training.loss import Loss
 
 
 class Wrapper(Loss):

@@ -4,10 +4,11 @@ import numpy as np
 from pydantic import Field
 from torch import Tensor
 
-from imbfw.core.arrays import Arrays
-from imbfw.core.interfaces import Loss, Sampler
-from imbfw.core.neighbourhood import Neighbourhood
+from imbfw.core.base.arrays import Arrays
+from imbfw.core.components.sampler import Sampler
+from imbfw.core.data.neighbourhood import Neighbourhood
 from imbfw.core.training.batch import Batch, Output, Weights
+from imbfw.core.training.loss import Loss
 from imbfw.plugins.losses.ifl import IFL
 from imbfw.plugins.methods.gnn import GNN
 from imbfw.plugins.samplers.weights import W1

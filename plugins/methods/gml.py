@@ -3,8 +3,8 @@ import math
 from pydantic import Field
 from torch import Tensor
 
-from imbfw.core.interfaces import Loss
 from imbfw.core.training.batch import Batch, Weights
+from imbfw.core.training.loss import Loss
 from imbfw.plugins.losses.ifl import IFL
 from imbfw.plugins.losses.triplet import TripletMining
 from imbfw.plugins.methods.gnn import GNN

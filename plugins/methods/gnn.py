@@ -1,7 +1,8 @@
 from torch import Tensor
 
-from imbfw.core.interfaces import Backbone, Loss
+from imbfw.core.training.backbone import Backbone
 from imbfw.core.training.batch import Batch, Weights
+from imbfw.core.training.loss import Loss
 from imbfw.core.training.method import GraphMethod
 from imbfw.plugins.backbones.gcn import GCN
 from imbfw.plugins.losses.cross_entropy import CrossEntropy

@@ -1,6 +1,6 @@
 from torch import Tensor
 
-from imbfw.core.interfaces import Sampler
+from imbfw.core.components.sampler import Sampler
 from imbfw.core.training.batch import Batch, Weights
 from imbfw.plugins.methods.gnn import GNN
 from imbfw.plugins.samplers.weights import W1

@@ -2,7 +2,8 @@ from typing import ClassVar
 
 from pydantic import Field
 
-from imbfw.core.interfaces import Backbone, Loss
+from imbfw.core.training.backbone import Backbone
+from imbfw.core.training.loss import Loss
 from imbfw.core.training.method import Metrics
 from imbfw.plugins.backbones.diffusion import Diffusion
 from imbfw.plugins.losses.double_balancing import DoubleBalancing

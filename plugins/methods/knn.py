@@ -5,13 +5,16 @@ from typing import Any, Literal
 import numpy as np
 from pydantic import Field
 
-from imbfw.core.arrays import Arrays, Floats, Integers
-from imbfw.core.errors import ImbfwError
-from imbfw.core.hubness import NeighbourSearch, Space
-from imbfw.core.interfaces import Method, Sampler, Voter
-from imbfw.core.neighbourhood import Neighbourhood
-from imbfw.core.occurrences import Occurrences
-from imbfw.core.task import Fitted, LabelledPart, Part, Task, View
+from imbfw.core.base.arrays import Arrays, Floats, Integers
+from imbfw.core.base.errors import ImbfwError
+from imbfw.core.components.method import Method
+from imbfw.core.components.sampler import Sampler
+from imbfw.core.data.neighbourhood import Neighbourhood
+from imbfw.core.data.task import Fitted, LabelledPart, Part, Task, View
+from imbfw.core.neighbours.occurrences import Occurrences
+from imbfw.core.neighbours.settings import NeighbourSearch
+from imbfw.core.neighbours.space import Space
+from imbfw.core.neighbours.voter import Voter
 
 
 class _FittedInMemory(Fitted):

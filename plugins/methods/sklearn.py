@@ -7,14 +7,14 @@ import numpy as np
 from pydantic import Field, model_validator
 from scipy import sparse
 
-from imbfw.core.arrays import Arrays, Floats, Integers, Matrix, dense, pack, unpack
-from imbfw.core.errors import Fault, ImbfwError, PipelineError, suggestion
-from imbfw.core.interfaces import Method
-from imbfw.core.scaling import Scale, Scaling, looks_like_counts
-from imbfw.core.seeds import generator
-from imbfw.core.stratify import stratified_folds
-from imbfw.core.sweep import point_text
-from imbfw.core.task import Fitted, Part, Task
+from imbfw.core.base.arrays import Arrays, Floats, Integers, Matrix, dense, pack, unpack
+from imbfw.core.base.errors import Fault, ImbfwError, PipelineError, suggestion
+from imbfw.core.base.seeds import generator
+from imbfw.core.components.method import Method
+from imbfw.core.data.scaling import Scale, Scaling, looks_like_counts
+from imbfw.core.data.stratify import stratified_folds
+from imbfw.core.data.task import Fitted, Part, Task
+from imbfw.core.evaluation.sweep import point_text
 
 INNER_FOLDS = 3
 NAMES_A_FOLDER = "memory"  # scikit-learn's one parameter that reaches files: it loads pickles from there

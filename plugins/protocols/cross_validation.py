@@ -3,10 +3,10 @@ from collections.abc import Iterator
 import numpy as np
 from pydantic import Field
 
-from imbfw.core.data import Data, Split
-from imbfw.core.errors import ImbfwError
-from imbfw.core.interfaces import Protocol
-from imbfw.core.stratify import stratified_folds
+from imbfw.core.base.errors import ImbfwError
+from imbfw.core.components.protocol import Protocol
+from imbfw.core.data.dataset import Data, Split
+from imbfw.core.data.stratify import stratified_folds
 
 
 class CrossValidation(Protocol):

@@ -2,9 +2,9 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from imbfw.core.data import UNLABELLED, Data, Split
-from imbfw.core.errors import ImbfwError
-from imbfw.core.interfaces import Protocol
+from imbfw.core.base.errors import ImbfwError
+from imbfw.core.components.protocol import Protocol
+from imbfw.core.data.dataset import UNLABELLED, Data, Split
 
 
 class Given(Protocol):

@@ -5,10 +5,10 @@ from typing import Literal
 import numpy as np
 from pydantic import NonNegativeFloat, field_validator
 
-from imbfw.core.data import Data, Split
-from imbfw.core.errors import ImbfwError
-from imbfw.core.interfaces import Protocol
-from imbfw.core.stratify import stratified_parts
+from imbfw.core.base.errors import ImbfwError
+from imbfw.core.components.protocol import Protocol
+from imbfw.core.data.dataset import Data, Split
+from imbfw.core.data.stratify import stratified_parts
 
 
 class Holdout(Protocol):

@@ -5,11 +5,11 @@ from typing import Literal
 import numpy as np
 from pydantic import Field
 
-from imbfw.core.arrays import Floats, Integers
-from imbfw.core.data import Data, Split
-from imbfw.core.errors import ImbfwError
-from imbfw.core.interfaces import Protocol
-from imbfw.core.neighbourhood import Neighbourhood
+from imbfw.core.base.arrays import Floats, Integers
+from imbfw.core.base.errors import ImbfwError
+from imbfw.core.components.protocol import Protocol
+from imbfw.core.data.dataset import Data, Split
+from imbfw.core.data.neighbourhood import Neighbourhood
 from imbfw.plugins.protocols.given import Given
 from imbfw.plugins.protocols.holdout import Holdout
 from imbfw.plugins.protocols.quotas import by_class, halved_rest, joined, whole

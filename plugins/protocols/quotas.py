@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from imbfw.core.arrays import Floats, Integers
-from imbfw.core.data import Data, Split
-from imbfw.core.stratify import shuffled_by_class
+from imbfw.core.base.arrays import Floats, Integers
+from imbfw.core.data.dataset import Data, Split
+from imbfw.core.data.stratify import shuffled_by_class
 
 
 def by_class(data: Data, rows: Integers, rng: np.random.Generator) -> list[Integers]:

@@ -4,8 +4,8 @@ from dataclasses import replace
 import numpy as np
 from pydantic import Field
 
-from imbfw.core.data import Data, Split
-from imbfw.core.interfaces import Protocol
+from imbfw.core.components.protocol import Protocol
+from imbfw.core.data.dataset import Data, Split
 from imbfw.plugins.protocols.given import Given
 from imbfw.plugins.protocols.quotas import by_class, halved_rest, joined, whole
 

@@ -3,10 +3,10 @@
 import numpy as np
 from pydantic import Field
 
-from imbfw.core.arrays import Floats
-from imbfw.core.interfaces import Sampler
-from imbfw.core.ldi import training_ldi
-from imbfw.core.task import LabelledPart
+from imbfw.core.base.arrays import Floats
+from imbfw.core.components.sampler import Sampler
+from imbfw.core.data.task import LabelledPart
+from imbfw.core.neighbours.ldi import training_ldi
 
 
 class Uniform(Sampler):

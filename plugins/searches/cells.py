@@ -10,14 +10,13 @@ from pydantic import Field
 from scipy import sparse
 
 from imbfw.core import ops
-from imbfw.core.arrays import Floats, Integers, Matrix, dense
-from imbfw.core.errors import ImbfwError
-from imbfw.core.hubness.lookup import merge, without_own
-from imbfw.core.hubness.recall import sample_lists
-from imbfw.core.interfaces import Search
-from imbfw.core.interfaces.search import Searcher
+from imbfw.core.base.arrays import Floats, Integers, Matrix, dense
+from imbfw.core.base.errors import ImbfwError
+from imbfw.core.base.progress import listener
+from imbfw.core.neighbours.lookup import merge, without_own
+from imbfw.core.neighbours.recall import sample_lists
+from imbfw.core.neighbours.search import Search, Searcher
 from imbfw.core.ops import Neighbours
-from imbfw.core.progress import listener
 
 FEWEST_ROWS = 20_000  # below this, an exact search is over before the cells are made
 MOST_SPARSE_COLUMNS = 4096  # k-means needs dense rows

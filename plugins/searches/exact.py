@@ -1,7 +1,7 @@
 from typing import Any, ClassVar
 
 from imbfw.core import ops
-from imbfw.core.interfaces import Search
+from imbfw.core.neighbours.search import Search
 
 
 class Exact(Search):

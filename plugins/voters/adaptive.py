@@ -1,11 +1,12 @@
 import numpy as np
 
-from imbfw.core.arrays import Arrays, Floats, Integers
-from imbfw.core.errors import ImbfwError
-from imbfw.core.hubness import NeighbourSearch, Queries
-from imbfw.core.hubness.ranking import rank_rescaled
-from imbfw.core.interfaces import Voter
-from imbfw.core.occurrences import Occurrences
+from imbfw.core.base.arrays import Arrays, Floats, Integers
+from imbfw.core.base.errors import ImbfwError
+from imbfw.core.neighbours.lookup import Queries
+from imbfw.core.neighbours.occurrences import Occurrences
+from imbfw.core.neighbours.ranking import rank_rescaled
+from imbfw.core.neighbours.settings import NeighbourSearch
+from imbfw.core.neighbours.voter import Voter
 
 
 class AKNN(Voter):

@@ -3,8 +3,8 @@ from typing import Literal
 import numpy as np
 from pydantic import Field
 
-from imbfw.core.arrays import Floats, Integers
-from imbfw.core.occurrences import Occurrences
+from imbfw.core.base.arrays import Floats, Integers
+from imbfw.core.neighbours.occurrences import Occurrences
 from imbfw.plugins.voters.distance import DistanceVoter
 
 AntiHubVote = Literal["incoming", "outgoing", "label", "local", "local_fuzzy"]

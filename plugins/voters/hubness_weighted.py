@@ -1,9 +1,9 @@
 import numpy as np
 
-from imbfw.core.arrays import Arrays, Floats
-from imbfw.core.hubness import Queries
-from imbfw.core.interfaces import Voter
-from imbfw.core.occurrences import Occurrences
+from imbfw.core.base.arrays import Arrays, Floats
+from imbfw.core.neighbours.lookup import Queries
+from imbfw.core.neighbours.occurrences import Occurrences
+from imbfw.core.neighbours.voter import Voter
 
 
 class HwKNN(Voter):

@@ -1,7 +1,7 @@
 import numpy as np
 
-from imbfw.core.arrays import Floats
-from imbfw.core.occurrences import Occurrences
+from imbfw.core.base.arrays import Floats
+from imbfw.core.neighbours.occurrences import Occurrences
 from imbfw.plugins.voters.distance import DistanceVoter
 
 # Both parts of a vote are shares, in which weights cancel. With this floor, a row of next to no weight has no say.

@@ -1,8 +1,8 @@
 import numpy as np
 from pydantic import Field
 
-from imbfw.core.arrays import Floats
-from imbfw.core.occurrences import Occurrences
+from imbfw.core.base.arrays import Floats
+from imbfw.core.neighbours.occurrences import Occurrences
 from imbfw.plugins.voters.distance import DistanceVoter
 
 

@@ -3,12 +3,12 @@ from collections.abc import Iterator
 import numpy as np
 from pydantic import Field
 
-from imbfw.core.arrays import Arrays, Floats
-from imbfw.core.errors import ImbfwError
-from imbfw.core.hubness import Lookup, NeighbourSearch, Queries
-from imbfw.core.interfaces import Voter
-from imbfw.core.metrics import ratio
-from imbfw.core.occurrences import Occurrences
+from imbfw.core.base.arrays import Arrays, Floats, ratio
+from imbfw.core.base.errors import ImbfwError
+from imbfw.core.neighbours.lookup import Lookup, Queries
+from imbfw.core.neighbours.occurrences import Occurrences
+from imbfw.core.neighbours.settings import NeighbourSearch
+from imbfw.core.neighbours.voter import Voter
 
 BETAS = 0.25 * np.arange(1, 41)
 NEGLIGIBLE = 1e-16  # a posterior weight below this cannot change a probability

@@ -5,29 +5,45 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from imbfw import ops as ops
-    from imbfw.core.data import Data as Data
-    from imbfw.core.errors import ImbfwError as ImbfwError
-    from imbfw.core.interfaces import *  # noqa: F403
-    from imbfw.core.pipeline import Pipeline as Pipeline
-    from imbfw.core.runner import run as run
+    from imbfw.core.base.errors import ImbfwError as ImbfwError
+    from imbfw.core.components.dataset import Dataset as Dataset
+    from imbfw.core.components.method import Method as Method
+    from imbfw.core.components.protocol import Protocol as Protocol
+    from imbfw.core.components.sampler import Sampler as Sampler
+    from imbfw.core.data.dataset import Data as Data
+    from imbfw.core.evaluation.pipeline import Pipeline as Pipeline
+    from imbfw.core.neighbours.search import Search as Search
+    from imbfw.core.neighbours.voter import Voter as Voter
+    from imbfw.core.running.runner import run as run
+    from imbfw.core.training.augmenter import Augmenter as Augmenter
+    from imbfw.core.training.backbone import Backbone as Backbone
+    from imbfw.core.training.loss import Loss as Loss
 
 # Each name is imported on first use, so that the command line starts at once and tables need no torch.
 _MODULES = ["hubness", "ops", "plugins", "testing"]
 _NAMES = {
     "core.audit": ["audit"],
-    "core.component": ["InputFile"],
-    "core.data": ["Data", "Split"],
-    "core.errors": ["ImbfwError", "PipelineError"],
-    "core.interfaces": ["Augmenter", "Backbone", "Dataset", "Loss", "Method", "Protocol", "Sampler", "Search", "Voter"],
-    "core.ldi": ["ldi"],
-    "core.model": ["Model", "fit", "load"],
-    "core.neighbourhood": ["Neighbourhood"],
-    "core.pipeline": ["Pipeline"],
-    "core.registry": ["hookimpl"],
-    "core.results": ["Results"],
-    "core.runner": ["run"],
-    "core.saved_run": ["open_run"],
-    "core.task": ["Fitted", "LabelledPart", "Part", "Task", "View"],
+    "core.base.errors": ["ImbfwError", "PipelineError"],
+    "core.components.component": ["InputFile"],
+    "core.components.dataset": ["Dataset"],
+    "core.components.method": ["Method"],
+    "core.components.protocol": ["Protocol"],
+    "core.components.registry": ["hookimpl"],
+    "core.components.sampler": ["Sampler"],
+    "core.data.dataset": ["Data", "Split"],
+    "core.data.neighbourhood": ["Neighbourhood"],
+    "core.data.task": ["Fitted", "LabelledPart", "Part", "Task", "View"],
+    "core.evaluation.pipeline": ["Pipeline"],
+    "core.evaluation.results": ["Results"],
+    "core.neighbours.ldi": ["ldi"],
+    "core.neighbours.search": ["Search"],
+    "core.neighbours.voter": ["Voter"],
+    "core.running.runner": ["run"],
+    "core.storage.model": ["Model", "fit", "load"],
+    "core.storage.saved_run": ["open_run"],
+    "core.training.augmenter": ["Augmenter"],
+    "core.training.backbone": ["Backbone"],
+    "core.training.loss": ["Loss"],
     "plugins.estimators.auto": ["AutoClassifier"],
     "plugins.estimators.classifier": ["HubnessClassifier"],
     "plugins.estimators.transformer": ["HubnessReduction"],

@@ -12,8 +12,8 @@ from sklearn.metrics import average_precision_score
 from sklearn.model_selection import StratifiedKFold, cross_val_predict
 
 import imbfw
-from imbfw.core.scaling import Scaling
-from imbfw.core.seeds import generator
+from imbfw.core.base.seeds import generator
+from imbfw.core.data.scaling import Scaling
 from imbfw.plugins import CiteSeer, Cora, Digits, Table
 
 FLIPPED = 0.1

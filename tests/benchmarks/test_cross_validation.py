@@ -4,7 +4,7 @@ import numpy as np
 from sklearn.neighbors import KNeighborsClassifier
 
 import imbfw
-from imbfw.core.folds import folds
+from imbfw.core.evaluation.folds import folds
 from imbfw.plugins import KNN, CrossValidation, MfeatFactors
 
 VOTERS = ("majority", "hw-knn", "h-fnn", "nhbnn", "hiknn")

@@ -11,8 +11,8 @@ from torch.nn import functional
 
 from imbfw import plugins
 from imbfw.core import ops
-from imbfw.core.folds import folds
-from imbfw.core.task import Task
+from imbfw.core.data.task import Task
+from imbfw.core.evaluation.folds import folds
 from imbfw.core.training.trainer import repeatable
 
 nn = pytest.importorskip("torch_geometric.nn")

@@ -9,7 +9,7 @@ from sklearn.neighbors import KNeighborsClassifier, KNeighborsTransformer
 
 import imbfw
 from imbfw import HubnessClassifier, HubnessReduction, hubness
-from imbfw.core.hubness.reductions import REDUCTIONS
+from imbfw.core.neighbours.reductions import REDUCTIONS
 from imbfw.core.report.hubness import hubness_section
 from imbfw.plugins.voters import COMPONENTS
 

@@ -3,7 +3,7 @@ import sys
 
 import pytest
 
-from imbfw.core.registry import KINDS, installed
+from imbfw.core.components.registry import KINDS, installed
 
 
 def test_the_list_of_names_imports_no_component():
@@ -11,7 +11,7 @@ def test_the_list_of_names_imports_no_component():
 
     assert {name for kind in KINDS for name in installed().names(kind)} < set(listed.stdout.replace(",", " ").split())
     assert "imbfw.cli.catalogue" in listed.stderr
-    assert not {"torch", "numpy", "imbfw.core.component"} & set(listed.stderr.split())
+    assert not {"torch", "numpy", "imbfw.core.components.component"} & set(listed.stderr.split())
 
 
 @pytest.mark.parametrize("kind", KINDS)

@@ -5,9 +5,9 @@ from typing import ClassVar, NamedTuple
 
 import numpy as np
 
-from imbfw.core.arrays import Arrays, Floats, Integers, Matrix
+from imbfw.core.base.arrays import Arrays, Floats, Integers, Matrix
 from imbfw.core.committee.representation import Kind
-from imbfw.core.component import Settings
+from imbfw.core.components.component import Settings
 
 
 @dataclass(frozen=True, eq=False)

@@ -2,7 +2,7 @@ from typing import ClassVar
 
 import numpy as np
 
-from imbfw.core.arrays import Arrays, Floats, Matrix, blocks
+from imbfw.core.base.arrays import Arrays, Floats, Matrix, blocks
 from imbfw.core.committee.experts.base import Expert, Lesson, Trained
 
 PRIOR_ROWS = 4.0  # each class starts with this many rows' worth of the whole table's mean and spread

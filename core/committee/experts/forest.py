@@ -5,12 +5,12 @@ from typing import Any, ClassVar
 import numpy as np
 from scipy import sparse
 
-from imbfw.core.arrays import Arrays, Floats, Integers, Matrix, blocks, dense, pack, unpack
+from imbfw.core.base.arrays import Arrays, Floats, Integers, Matrix, blocks, dense, pack, unpack
+from imbfw.core.base.errors import ImbfwError
+from imbfw.core.base.seeds import generator
 from imbfw.core.committee.experts.base import Expert, Lesson, Trained
-from imbfw.core.committee.threads import in_threads
-from imbfw.core.errors import ImbfwError
-from imbfw.core.seeds import generator
-from imbfw.core.stratify import stratified_folds
+from imbfw.core.data.stratify import stratified_folds
+from imbfw.core.ops.threads import in_threads
 
 FOLDS = 4  # each tree leaves one out
 MOST_TREES, FEWEST_TREES = 160, 48

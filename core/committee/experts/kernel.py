@@ -7,9 +7,9 @@ from scipy import sparse
 from scipy.linalg import get_lapack_funcs
 
 from imbfw.core import ops
-from imbfw.core.arrays import Arrays, Floats, Matrix, blocks, dense, pack, unpack
+from imbfw.core.base.arrays import Arrays, Floats, Matrix, blocks, dense, pack, unpack
 from imbfw.core.committee.experts.base import Expert, Lesson, Trained
-from imbfw.core.committee.threads import in_threads
+from imbfw.core.ops.threads import in_threads
 
 SHARPNESSES = (1 / 16, 1 / 4, 1.0, 4.0, 16.0)
 PENALTIES = tuple(5.0**power for power in range(-4, 4))

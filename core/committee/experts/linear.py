@@ -3,11 +3,10 @@ from typing import ClassVar
 import numpy as np
 from scipy import sparse
 
-from imbfw.core.arrays import Arrays, Floats, Matrix
+from imbfw.core.base.arrays import Arrays, Floats, Matrix, ratio
+from imbfw.core.base.seeds import generator
 from imbfw.core.committee.experts.base import Expert, Lesson, Trained
-from imbfw.core.committee.threads import in_threads
-from imbfw.core.metrics import ratio
-from imbfw.core.seeds import generator
+from imbfw.core.ops.threads import in_threads
 
 FOLDS = 4
 PENALTY = 1.0  # in units of a row's mean squared length

@@ -3,10 +3,13 @@ from typing import ClassVar, Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
-from imbfw.core.arrays import Arrays, Floats, Matrix
+from imbfw.core.base.arrays import Arrays, Floats, Matrix
 from imbfw.core.committee.experts.base import Expert, Lesson, Trained
-from imbfw.core.hubness import Lookup, NeighbourSearch, Occurrences, Space
-from imbfw.core.task import Part, View
+from imbfw.core.data.task import Part, View
+from imbfw.core.neighbours.lookup import Lookup
+from imbfw.core.neighbours.occurrences import Occurrences
+from imbfw.core.neighbours.settings import NeighbourSearch
+from imbfw.core.neighbours.space import Space
 
 Rule: TypeAlias = Literal["majority", "fuzzy", "bayesian"]
 

@@ -1,7 +1,7 @@
 from typing import Literal
 
-from imbfw.core.arrays import Floats
-from imbfw.core.task import Fitted, Part, Task
+from imbfw.core.base.arrays import Floats
+from imbfw.core.data.task import Fitted, Part, Task
 from imbfw.plugins.methods.auto.table import TableAuto
 
 GraphPart = Literal[

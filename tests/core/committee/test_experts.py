@@ -8,8 +8,10 @@ from imbfw import ImbfwError
 from imbfw.core.committee.experts import Bayes, Forest, KernelRidge, Lesson, LinearRidge, NeighbourVotes, forest
 from imbfw.core.committee.experts.kernel import INTERCEPT
 from imbfw.core.committee.experts.neighbours import leave_one_out
-from imbfw.core.hubness import NeighbourSearch, Occurrences, Space
-from imbfw.core.task import Part, View
+from imbfw.core.data.task import Part, View
+from imbfw.core.neighbours.occurrences import Occurrences
+from imbfw.core.neighbours.settings import NeighbourSearch
+from imbfw.core.neighbours.space import Space
 from imbfw.plugins import HFNN
 
 EXPERTS = [KernelRidge, NeighbourVotes, Forest, Bayes, LinearRidge]

@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from imbfw.core import ops
-from imbfw.core.errors import ImbfwError
+from imbfw.core.base.errors import ImbfwError
 from imbfw.core.ops import cuda
 
 containers = pytest.mark.parametrize("container", [np.array, np.int32, np.int8, torch.tensor])

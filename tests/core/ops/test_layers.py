@@ -10,7 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from imbfw.core import ops
-from imbfw.core.errors import ImbfwError
+from imbfw.core.base.errors import ImbfwError
 
 quick = settings(max_examples=25)
 seeds = st.integers(0, 2**32)

@@ -11,7 +11,7 @@ import torch
 
 from imbfw import _native
 from imbfw.core import ops
-from imbfw.core.errors import ImbfwError
+from imbfw.core.base.errors import ImbfwError
 from imbfw.core.ops import machine
 
 

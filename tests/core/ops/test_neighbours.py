@@ -16,7 +16,7 @@ from scipy.spatial.distance import cdist
 
 from imbfw import _native
 from imbfw.core import ops
-from imbfw.core.errors import ImbfwError
+from imbfw.core.base.errors import ImbfwError
 from imbfw.core.ops import cuda, neighbours
 
 METRICS = ["manhattan", "euclidean", "cosine"]

@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from imbfw.core import ops
-from imbfw.core.errors import ImbfwError
+from imbfw.core.base.errors import ImbfwError
 
 
 def skewed_graph(rng, nodes, entries):

@@ -14,7 +14,7 @@ from pyarrow import parquet
 from scipy.io import savemat
 
 from imbfw import ImbfwError
-from imbfw.core import limits
+from imbfw.core.base import limits
 
 
 def written(write):

@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
 from imbfw import ImbfwError
-from imbfw.core.arrays import dense
+from imbfw.core.base.arrays import dense
 from imbfw.core.reading.dates import days
 from imbfw.core.reading.numbers import is_number, readings
 

@@ -9,7 +9,7 @@ from scipy import sparse
 from scipy.io import savemat
 
 from imbfw import ImbfwError
-from imbfw.core.arrays import dense
+from imbfw.core.base.arrays import dense
 from imbfw.core.reading.load import read_data
 
 CLEAN = "key,amount,count,town,team\n007,1250.5,3,Köln,NA\n7,-0.25,,New York,tech support\nx,12,4,Köln,NA\n"

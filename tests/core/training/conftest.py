@@ -1,7 +1,7 @@
 import pytest
 
 import imbfw
-from imbfw.core.folds import folds
+from imbfw.core.evaluation.folds import folds
 from imbfw.plugins import Holdout
 
 

@@ -5,7 +5,7 @@ import pytest
 import torch
 
 import imbfw
-from imbfw.core.registry import installed
+from imbfw.core.components.registry import installed
 from imbfw.core.training.plan import Plan
 from imbfw.core.training.subgraph import Subgraph
 from imbfw.core.training.validation import Validation

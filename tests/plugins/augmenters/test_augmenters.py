@@ -6,8 +6,8 @@ import torch
 from scipy import sparse
 
 import imbfw
-from imbfw.core.folds import folds
-from imbfw.core.registry import installed
+from imbfw.core.components.registry import installed
+from imbfw.core.evaluation.folds import folds
 from imbfw.core.training.batch import Output, Step
 from imbfw.plugins import BAT, GCN, GNN, Given, GraphENS, GraphSHA, GraphSMOTE
 from imbfw.plugins import Step as StepImbalance

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from imbfw import ImbfwError
-from imbfw.core.component import component_class
+from imbfw.core.components.component import component_class
 from imbfw.core.reading.load import read_data
 from imbfw.plugins import BlockGraph, Cora, Digits, Table
 

@@ -6,7 +6,7 @@ import pytest
 import torch
 
 import imbfw
-from imbfw.core.folds import folds
+from imbfw.core.evaluation.folds import folds
 from imbfw.plugins import GBBN, GCN, GNN, GRW, W1, Cora, Given, Holdout
 
 BACKBONES, LOSSES = ["gcn", "sgc", "gat"], ["cross-entropy", "focal", "ifl", "triplet"]

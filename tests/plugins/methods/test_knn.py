@@ -8,8 +8,8 @@ from scipy.spatial.distance import cdist
 
 import imbfw
 from imbfw import Data, Fitted, HubnessClassifier, LabelledPart, Neighbourhood, Part, PipelineError, Task, View, ops
-from imbfw.core.hubness.points import Points
-from imbfw.core.hubness.reductions import REDUCTIONS
+from imbfw.core.neighbours.points import Points
+from imbfw.core.neighbours.reductions import REDUCTIONS
 from imbfw.plugins import KNN, CrossValidation, Holdout
 from imbfw.plugins.voters import COMPONENTS
 
@@ -72,7 +72,7 @@ def searched(monkeypatch):
 
 
 def test_a_plain_vote_on_one_split_searches_for_the_test_rows_alone(searched, monkeypatch):
-    monkeypatch.setattr("imbfw.core.hubness.points.FEW_ROWS", 0)
+    monkeypatch.setattr("imbfw.core.neighbours.points.FEW_ROWS", 0)
 
     run(X, [KNN(voter="majority")], Holdout(ratios=[0.9, 0, 0.1]))
 

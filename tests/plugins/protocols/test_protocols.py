@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import imbfw
-from imbfw.core.folds import folds
+from imbfw.core.evaluation.folds import folds
 from imbfw.plugins import CrossValidation, DRGCNSplit, Given, Holdout, LongTail, Step
 
 class_sizes = st.lists(st.integers(1, 40), min_size=2, max_size=6).filter(lambda sizes: sum(sizes) >= 10)

@@ -7,8 +7,8 @@ from scipy import sparse
 
 import imbfw
 from imbfw import Data, HubnessClassifier, HubnessReduction, ImbfwError, ops
-from imbfw.core.hubness import points
-from imbfw.core.hubness.lookup import without_own
+from imbfw.core.neighbours import points
+from imbfw.core.neighbours.lookup import without_own
 from imbfw.plugins import KNN, Faiss
 from imbfw.plugins.searches import cells
 

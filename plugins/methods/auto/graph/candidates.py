@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from imbfw.core.seeds import generator
+from imbfw.core.base.seeds import generator
 from imbfw.plugins.methods.auto.graph import heads
 from imbfw.plugins.methods.auto.graph.heads import Examples, Head
 from imbfw.plugins.methods.auto.graph.representations import CONTEXT, HOPS, PLAIN, SMOOTHING, Representations

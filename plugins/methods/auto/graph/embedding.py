@@ -9,8 +9,8 @@ from torch import Tensor
 from torch.nn.functional import cross_entropy, normalize
 
 from imbfw.core import ops
-from imbfw.core.arrays import Matrix
-from imbfw.core.scaling import Scaling, looks_like_counts
+from imbfw.core.base.arrays import Matrix
+from imbfw.core.data.scaling import Scaling, looks_like_counts
 from imbfw.core.training.batch import Weights
 
 SPARE_COLUMNS = 16

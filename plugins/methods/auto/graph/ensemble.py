@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import one_hot
 
-from imbfw.core.arrays import Arrays, Integers
+from imbfw.core.base.arrays import Arrays, Integers
 from imbfw.core.training.batch import Weights
 from imbfw.plugins.methods.auto.graph.candidates import Candidate, Member
 from imbfw.plugins.methods.auto.graph.representations import CONTEXT, Representations

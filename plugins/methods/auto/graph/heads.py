@@ -9,8 +9,8 @@ from torch import Tensor
 from torch.nn.functional import normalize, one_hot
 
 from imbfw.core import ops
-from imbfw.core.arrays import Integers
-from imbfw.core.stratify import shuffled_by_class
+from imbfw.core.base.arrays import Integers
+from imbfw.core.data.stratify import shuffled_by_class
 from imbfw.plugins.backbones.stack import glorot
 from imbfw.plugins.losses.cross_entropy import cross_entropy
 

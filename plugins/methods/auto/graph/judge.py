@@ -6,8 +6,8 @@ from typing import TypeAlias
 import numpy as np
 from torch import Tensor
 
-from imbfw.core import metrics
-from imbfw.core.task import LabelledPart
+from imbfw.core.data.task import LabelledPart
+from imbfw.core.evaluation import metrics
 from imbfw.plugins.methods.auto.graph.candidates import Member
 from imbfw.plugins.methods.auto.graph.ensemble import Ensemble
 from imbfw.plugins.methods.auto.graph.nodes import for_validation

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from imbfw.core.arrays import Arrays
-from imbfw.core.scaling import Scaling
-from imbfw.core.seeds import generator
-from imbfw.core.task import Fitted, LabelledPart, Part, Task, View
+from imbfw.core.base.arrays import Arrays
+from imbfw.core.base.seeds import generator
+from imbfw.core.data.scaling import Scaling
+from imbfw.core.data.task import Fitted, LabelledPart, Part, Task, View
 from imbfw.core.training.trainer import as_weights
 from imbfw.plugins.methods.auto.graph.embedding import fit_scaling
 from imbfw.plugins.methods.auto.graph.representations import Representations

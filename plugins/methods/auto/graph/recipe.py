@@ -6,9 +6,9 @@ from dataclasses import replace
 import torch
 from torch import Tensor
 
-from imbfw.core.arrays import Floats
-from imbfw.core.progress import listener
-from imbfw.core.task import Fitted, LabelledPart, Part, Task
+from imbfw.core.base.arrays import Floats
+from imbfw.core.base.progress import listener
+from imbfw.core.data.task import Fitted, LabelledPart, Part, Task
 from imbfw.core.training.trainer import as_weights, repeatable
 from imbfw.plugins.methods.auto.graph.candidates import Candidate, Member, first_round, second_round, trained
 from imbfw.plugins.methods.auto.graph.ensemble import Ensemble, Teachers

@@ -10,9 +10,9 @@ from torch import Tensor
 from torch.nn.functional import normalize
 
 from imbfw.core import ops
-from imbfw.core.arrays import Integers
-from imbfw.core.scaling import Scaling
-from imbfw.core.task import View
+from imbfw.core.base.arrays import Integers
+from imbfw.core.data.scaling import Scaling
+from imbfw.core.data.task import View
 from imbfw.core.training.batch import Weights
 from imbfw.plugins.methods.auto.graph.embedding import Scaled, leading
 

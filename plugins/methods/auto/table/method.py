@@ -4,13 +4,13 @@ from typing import get_args
 import numpy as np
 from pydantic import Field
 
-from imbfw.core.arrays import Floats
+from imbfw.core.base.arrays import Floats
+from imbfw.core.base.errors import ImbfwError
+from imbfw.core.base.seeds import generator
 from imbfw.core.committee import Blend, ExpertName, Panel, Sample, Seating, repeatable
 from imbfw.core.committee.representation import WORDS
-from imbfw.core.errors import ImbfwError
-from imbfw.core.interfaces import Method
-from imbfw.core.seeds import generator
-from imbfw.core.task import Fitted, Part, Task
+from imbfw.core.components.method import Method
+from imbfw.core.data.task import Fitted, Part, Task
 from imbfw.plugins.methods.auto.table.prior import best_exponent
 
 NOISE_WORTH_SAYING = 0.05

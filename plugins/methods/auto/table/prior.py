@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from imbfw.core.arrays import Floats
+from imbfw.core.base.arrays import Floats
 from imbfw.core.committee import Blend
 
 EXPONENTS = np.linspace(0, 1, 11)

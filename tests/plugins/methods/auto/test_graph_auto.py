@@ -6,7 +6,7 @@ import pytest
 from scipy import sparse
 
 import imbfw
-from imbfw.core.folds import folds
+from imbfw.core.evaluation.folds import folds
 from imbfw.plugins import GRW, Auto, BlockGraph, Cora, Given, Holdout, Step
 from imbfw.plugins.methods.auto.graph import nodes
 from imbfw.plugins.methods.auto.graph.candidates import first_round, second_round

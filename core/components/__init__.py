@@ -1,0 +1,1 @@
+"""Settings, the registry, and the interfaces that need nothing but data."""

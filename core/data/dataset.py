@@ -1,0 +1,159 @@
+"""A loaded data set. Only protocols, the runner and reports see one; methods get a `Task`."""
+
+import hashlib
+import json
+import math
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from scipy import sparse
+
+from imbfw.core.base.arrays import Integers, Matrix, compact, stored_values
+from imbfw.core.base.errors import ImbfwError
+from imbfw.core.data.neighbourhood import Neighbourhood
+
+UNLABELLED = -1
+
+
+@dataclass(frozen=True)
+class Column:
+    """A feature column. With `categories`, its values are positions in that tuple."""
+
+    name: str
+    categories: tuple[str, ...] | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Split:
+    """Row positions of the three parts. Validation may be empty."""
+
+    train: Integers
+    validation: Integers
+    test: Integers
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Data:
+    features: Matrix
+    """[rows, columns]; NaN marks a missing value."""
+    labels: Integers
+    """Positions in `classes`, or -1 for an unlabelled row."""
+    classes: tuple[str, ...]
+    graph: Neighbourhood | None = None
+    ids: NDArray[Any] | None = None
+    """Each row's id as it is spelled in the source; without any, rows go by position."""
+    columns: tuple[Column, ...] | None = None
+    split: Split | None = None
+    """The split that comes with the data."""
+    structural_features: bool = False
+    """Whether the features were derived from the whole graph's edges."""
+    notes: tuple[str, ...] = ()
+    """What a user should know of how the data was read."""
+    layout: dict[str, Any] | None = None
+    """How the source's columns were read, as JSON values, so that another file can be read alike."""
+
+    def __post_init__(self) -> None:
+        if np.ndim(self.features) != 2 or 0 in np.shape(self.features):
+            raise ImbfwError(f"the features must have rows and columns, got the shape {np.shape(self.features)}.")
+        object.__setattr__(self, "features", compact(self.features))
+        object.__setattr__(self, "labels", np.asarray(self.labels, np.int64))
+        for what, given in [("labels", self.labels), ("ids", self.ids), ("nodes", self.graph)]:
+            if given is not None and len(given) != len(self):
+                raise ImbfwError(f"there are {len(self)} rows of features but {len(given)} {what}.")
+        if self.labels.ndim != 1 or self.labels.min() < UNLABELLED or self.labels.max() >= len(self.classes):
+            raise ImbfwError(f"each row needs one label from -1 to {len(self.classes) - 1}.")
+        if np.isinf(stored_values(self.features)).any():
+            row, column = sparse.coo_array(abs(self.features) == np.inf).coords
+            name = f'"{self.columns[column[0]].name}"' if self.columns else column[0]
+            raise ImbfwError(f"column {name} is infinite in row {self.row_ids[row[0]]}. Leave it empty instead.")
+
+    @classmethod
+    def from_arrays(cls, x: Any, y: ArrayLike, edge_index: ArrayLike | None = None) -> "Data":
+        """A table, or with a (2, E) `edge_index` a graph. In `y`, -1, NaN and "" mean unlabelled."""
+        labels, classes = encode_labels(y)
+        graph = None if edge_index is None else Neighbourhood.from_edges(edge_index, len(labels))
+        return cls(features=x, labels=labels, classes=classes, graph=graph)
+
+    def __len__(self) -> int:
+        return np.shape(self.features)[0]
+
+    @cached_property
+    def row_ids(self) -> NDArray[Any]:
+        return np.arange(len(self)) if self.ids is None else self.ids
+
+    @cached_property
+    def labelled(self) -> Integers:
+        return np.flatnonzero(self.labels != UNLABELLED)
+
+    @cached_property
+    def class_sizes(self) -> Integers:
+        return np.bincount(self.labels[self.labelled], minlength=len(self.classes))
+
+    @property
+    def description(self) -> str:
+        sizes = self.class_sizes[self.class_sizes > 0]
+        facts = [f"{len(self):,} rows"]
+        if self.graph is not None:
+            facts = [f"{len(self):,} nodes", f"{len(self.graph.indices) // 2:,} edges"]
+        facts.append(f"{self.features.shape[1]:,} feature{'s' * (self.features.shape[1] > 1)}")
+        if len(sizes):
+            facts.append(f"{len(sizes)} classes of {sizes.min():,} to {sizes.max():,}")
+        if unlabelled := len(self) - len(self.labelled):
+            facts.append(f"{unlabelled:,} unlabelled")
+        return " ".join([", ".join(facts) + ".", *self.notes])
+
+    @cached_property
+    def checksum(self) -> str:
+        """SHA-256 of all that a run depends on, whatever file it came from."""
+        features = self.features
+        arrays = [features.indptr, features.indices] if sparse.issparse(features) else []
+        arrays += [stored_values(features), self.labels]
+        arrays += [self.graph.indptr, self.graph.indices] if self.graph is not None else []
+        arrays += vars(self.split).values() if self.split else []
+        ids = None if self.ids is None else [str(one) for one in self.ids]
+        columns = [asdict(column) for column in self.columns or ()]
+        header = [features.shape, [array.shape for array in arrays], self.classes, columns, ids]
+        digest = hashlib.sha256(json.dumps(header).encode())
+        for array in arrays:
+            digest.update(np.ascontiguousarray(array).data)
+        return digest.hexdigest()
+
+
+def encode_labels(values: ArrayLike | Sequence[str]) -> tuple[Integers, tuple[str, ...]]:
+    """Labels and class names. Among numbers, -1 and NaN mean unlabelled; among text, only "" does."""
+    array = np.asarray(values)
+    if array.ndim != 1:
+        raise ImbfwError(f"there must be one label for each row, got the shape {array.shape}.")
+    if array.dtype.kind in "iuf":
+        distinct, codes = np.unique(array, return_inverse=True)
+        names = ["" if value == UNLABELLED else spelled(value) for value in distinct.tolist()]
+    else:
+        text = [spelled(value) for value in array.tolist()]
+        first_seen: dict[str, int] = {}
+        codes = np.array([first_seen.setdefault(name, len(first_seen)) for name in text], np.int64)
+        names = list(first_seen)
+    classes = sorted(filter(None, names), key=natural_order)
+    position = {name: index for index, name in enumerate(classes)}
+    return np.array([position.get(name, UNLABELLED) for name in names], np.int64)[codes], tuple(classes)
+
+
+def spelled(value: object) -> str:
+    """A label or an id as text: "" where it is missing, and a whole number without ".0"."""
+    if isinstance(value, float):
+        return "" if math.isnan(value) else str(int(value) if value.is_integer() else value)
+    if isinstance(value, bytes):
+        return value.decode(errors="backslashreplace")
+    return "" if value is None else str(value)
+
+
+def natural_order(name: str) -> tuple[float, str]:
+    """Numbers by value, then text. A key of one name alone, so that no test label can reorder the others."""
+    try:
+        value = float(name)
+    except ValueError:
+        value = math.inf
+    return (math.inf if math.isnan(value) else value), name

@@ -1,0 +1,146 @@
+"""All that a method is given. Nothing here holds a test label or refers to an object that does."""
+
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any, TypeVar
+
+import numpy as np
+
+from imbfw.core.base.arrays import Arrays, Integers, Matrix, compact
+from imbfw.core.base.errors import ImbfwError
+from imbfw.core.base.seeds import generator
+from imbfw.core.data.neighbourhood import Neighbourhood
+from imbfw.core.data.stratify import stratified_parts
+
+T = TypeVar("T")
+
+VALIDATION_SHARE = 0.2
+
+
+@dataclass(frozen=True, eq=False)
+class Cache:
+    _kept: dict[Hashable, Any] = field(default_factory=dict, init=False, repr=False)
+
+    def cached(self, key: Hashable, make: Callable[[], T]) -> T:
+        """`make()`, computed once for this object. The key must cover everything else that it depends on."""
+        if key not in self._kept:
+            self._kept[key] = make()
+        return self._kept[key]
+
+
+@dataclass(frozen=True, eq=False)
+class View(Cache):
+    """The rows that a setting exposes, without labels. Splits share it, so its cache must stay label-free."""
+
+    features: Matrix
+    graph: Neighbourhood | None
+    ids: Integers
+    """Each row's position in the data set."""
+
+    @classmethod
+    def of(cls, features: Any, graph: Neighbourhood | None = None) -> "View":
+        features = compact(features)
+        return cls(features, graph, np.arange(features.shape[0]))
+
+    def __len__(self) -> int:
+        return len(self.ids)
+
+    @property
+    def edges(self) -> Neighbourhood:
+        """The graph, for code that cannot do without one."""
+        if self.graph is None:
+            raise ImbfwError("this component needs a graph, and the data is a table.")
+        return self.graph
+
+    def restricted(self, rows: Integers) -> "View":
+        """Only `rows`, and the edges among them."""
+        graph = None if self.graph is None else self.graph.induced(rows)
+        return View(compact(self.features[rows]), graph, self.ids[rows])
+
+
+@dataclass(frozen=True, eq=False)
+class Part(Cache):
+    """Some rows of a view. The methods of one split share it, and its cache."""
+
+    view: View
+    rows: Integers
+
+    @classmethod
+    def whole(cls, view: View) -> "Part":
+        return cls(view, np.arange(len(view)))
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    @cached_property
+    def positions(self) -> Integers:
+        """For each row of the view, its position in this part, or -1."""
+        positions = np.full(len(self.view), -1)
+        positions[self.rows] = np.arange(len(self))
+        return positions
+
+    @cached_property
+    def features(self) -> Matrix:
+        return compact(self.view.features[self.rows])
+
+    def with_labels(self, labels: Integers, n_classes: int) -> "LabelledPart":
+        labelled = LabelledPart(self.view, self.rows, labels, n_classes)
+        labelled.cached("unlabelled", lambda: self)
+        return labelled
+
+
+@dataclass(frozen=True, eq=False)
+class LabelledPart(Part):
+    """Rows with their labels, numbered from 0. In a training part, every class has at least one row."""
+
+    labels: Integers
+    n_classes: int
+
+    @property
+    def unlabelled(self) -> Part:
+        """The same rows. Other labellings of them share this, so label-free work belongs in its cache."""
+        return self.cached("unlabelled", lambda: Part(self.view, self.rows))
+
+    @cached_property
+    def features(self) -> Matrix:
+        return self.unlabelled.features
+
+    @cached_property
+    def class_sizes(self) -> Integers:
+        return np.bincount(self.labels, minlength=self.n_classes)
+
+    @cached_property
+    def visible_labels(self) -> Integers:
+        """A label for each row of the view: this part's, and -1 elsewhere."""
+        labels = np.full(len(self.view), -1, np.int64)
+        labels[self.rows] = self.labels
+        return labels
+
+    def take(self, positions: Integers) -> "LabelledPart":
+        return LabelledPart(self.view, self.rows[positions], self.labels[positions], self.n_classes)
+
+
+@dataclass(frozen=True)
+class Task:
+    train: LabelledPart
+    validation: LabelledPart | None = None
+    seed: int = 0
+    device: str = "cpu"
+
+    def with_validation(self) -> "Task":
+        """Where there is no validation part, set aside a stratified 20% of training, if that is any row at all."""
+        if self.validation is not None:
+            return self
+        shares = (1 - VALIDATION_SHARE, VALIDATION_SHARE)
+        kept, held = stratified_parts(self.train.labels, shares, generator(self.seed, "validation"))
+        return replace(self, train=self.train.take(kept), validation=self.train.take(held)) if len(held) else self
+
+
+@dataclass(frozen=True)
+class Fitted:
+    """What a method has learnt. With the method's settings, it is all that prediction needs."""
+
+    arrays: Arrays
+    info: dict[str, Any] = field(default_factory=dict)
+    """JSON values."""

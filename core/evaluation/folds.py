@@ -1,0 +1,117 @@
+"""Cuts a data set into what methods may see. This is the one place where labels pass from `Data` to a `Task`."""
+
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from imbfw.core.base.arrays import Integers
+from imbfw.core.base.errors import ImbfwError
+from imbfw.core.base.seeds import generator
+from imbfw.core.components.protocol import Protocol
+from imbfw.core.data.dataset import UNLABELLED, Data, Split
+from imbfw.core.data.task import LabelledPart, Part, View
+from imbfw.core.reading.encoding import Encoding, needs_encoding
+
+
+@dataclass(frozen=True, eq=False)
+class Fold:
+    """One split, ready for any method."""
+
+    repeat: int
+    number: int
+    train: LabelledPart
+    validation: LabelledPart | None
+    test: Part
+    classes: Integers
+    """The data set's classes that occur in training. Methods number them from 0 and learn of no other."""
+
+    @property
+    def test_rows(self) -> Integers:
+        """Positions in the data set."""
+        return self.test.view.ids[self.test.rows]
+
+    def mislabelled(self, rate: float, seed: int, name: str) -> "Fold":
+        """Each training and validation label flipped to another class with the chance `rate`."""
+        if not rate:
+            return self
+        rng = generator(seed, name, "mislabel", self.repeat, self.number)
+
+        def flipped(part: LabelledPart) -> Integers:
+            shifts = (rng.random(len(part)) < rate) * rng.integers(1, part.n_classes, len(part))
+            return (part.labels + shifts) % part.n_classes
+
+        labels = flipped(self.train)
+        present = _occurring(labels)  # flipping can empty a small class
+        validation = self.validation and _labelled(self.validation.unlabelled, flipped(self.validation), present)
+        train = _labelled(self.train.unlabelled, labels, present)
+        return replace(self, train=train, validation=validation or None, classes=self.classes[present])
+
+
+def whole_view(data: Data) -> View:
+    return View(data.features, data.graph, np.arange(len(data)))
+
+
+def folds(
+    data: Data,
+    protocol: Protocol,
+    seed: int,
+    name: str,
+    whole: View | None = None,
+    only: Collection[tuple[int, int]] | None = None,
+) -> Iterator[Fold]:
+    """The folds of the data set called `name`, before any mislabelling: all, or `only` some (repeat, fold)."""
+    if data.structural_features and protocol.setting != "transductive":
+        raise ImbfwError('its features are derived from the whole graph, so it needs setting = "transductive".')
+    if protocol.misalign and data.graph is None:
+        raise ImbfwError("misalign moves a graph's nodes under its edges, and this is a table.")
+    encode = needs_encoding(data)
+    whole = whole or whole_view(data)
+    for repeat in range(protocol.repeats) if only is None else sorted({repeat for repeat, _ in only}):
+        if protocol.misalign and data.graph is not None:
+            order = generator(seed, name, "misalign", repeat).permutation(len(data))
+            whole = replace(whole, graph=data.graph.induced(order))
+        for number, split in enumerate(protocol.splits(data, generator(seed, name, "split", repeat))):
+            if only is not None and (repeat, number) not in only:
+                continue
+            check_split(split, data)
+            view = View.of(Encoding.fit(data, split.train).apply(data), whole.graph) if encode else whole
+            if view.graph is not None and (edges := protocol.edges(view.graph, data, split)) is not view.graph:
+                view = replace(view, graph=edges)
+            yield cut(data, split, view, protocol.setting, repeat, number)
+
+
+def check_split(split: Split, data: Data) -> None:
+    rows = np.concatenate([split.train, split.validation, split.test]).astype(np.int64)
+    if not len(split.train) or not len(split.test):
+        raise ImbfwError(f"the protocol leaves no training or no test rows out of {len(data.labelled)} labelled ones.")
+    if np.bincount(rows).max() > 1 or (data.labels[rows] == UNLABELLED).any():
+        raise ImbfwError("the protocol's parts overlap or hold unlabelled rows.")
+
+
+def cut(data: Data, split: Split, view: View, setting: str = "transductive", repeat: int = 0, number: int = 0) -> Fold:
+    def part(rows: Integers, alone: bool) -> Part:
+        return Part.whole(view.restricted(rows)) if alone else Part(view, rows)
+
+    classes = _occurring(data.labels[split.train])
+    if len(classes) < 2:
+        found = f'a single class, "{data.classes[classes[0]]}"' if len(classes) else "no labelled row"
+        raise ImbfwError(f"the training part has {found}. At least two classes are needed.")
+    train = _labelled(part(split.train, setting != "transductive"), data.labels[split.train], classes)
+    validation = None
+    if len(split.validation):
+        validation = _labelled(part(split.validation, setting == "inductive"), data.labels[split.validation], classes)
+    return Fold(repeat, number, train, validation or None, part(split.test, setting == "inductive"), classes)
+
+
+def _occurring(labels: Integers) -> Integers:
+    return np.flatnonzero(np.bincount(labels))
+
+
+def _labelled(part: Part, labels: Integers, classes: Integers) -> LabelledPart:
+    """Labels renumbered as positions in `classes`. Rows of any other class go, since nothing could predict them."""
+    if labels.max() <= classes[-1] == len(classes) - 1:  # as a rule, no class is missing
+        return part.with_labels(labels, len(classes))
+    known = np.isin(labels, classes)
+    part = part if known.all() else Part(part.view, part.rows[known])
+    return part.with_labels(np.searchsorted(classes, labels[known]), len(classes))

@@ -1,0 +1,38 @@
+"""Scores from a confusion matrix, all from 0 to 1."""
+
+import numpy as np
+
+from imbfw.core.base.arrays import Floats, Integers, ratio
+
+HEADLINES = {"accuracy": "accuracy", "balanced_accuracy": "balanced acc.", "macro_f1": "macro-F1", "g_mean": "G-mean"}
+METRICS = (*HEADLINES, "weighted_f1")
+
+
+def confusion(labels: Integers, predicted: Integers, n_classes: int) -> Integers:
+    """[true class, predicted class]."""
+    return np.bincount(labels * n_classes + predicted, minlength=n_classes**2).reshape(n_classes, n_classes)
+
+
+def per_class(matrix: Integers) -> dict[str, Floats]:
+    hits, actual, predicted = matrix.diagonal(), matrix.sum(axis=1), matrix.sum(axis=0)
+    others = actual.sum() - actual
+    return {
+        "precision": ratio(hits, predicted),
+        "recall": ratio(hits, actual),
+        "f1": ratio(2 * hits, actual + predicted),
+        "specificity": ratio(others - predicted + hits, others),
+    }
+
+
+def scores(matrix: Integers) -> dict[str, float]:
+    """Balanced accuracy averages over the true classes; macro-F1 and G-mean over those true or predicted."""
+    rates = per_class(matrix)
+    actual = matrix.sum(axis=1)
+    occurring = actual + matrix.sum(axis=0) > 0
+    return {
+        "accuracy": float(matrix.trace() / actual.sum()),
+        "balanced_accuracy": float(rates["recall"][actual > 0].mean()),
+        "macro_f1": float(rates["f1"][occurring].mean()),
+        "g_mean": float(np.sqrt(rates["recall"][occurring].mean() * rates["specificity"][occurring].mean())),
+        "weighted_f1": float(rates["f1"] @ actual / actual.sum()),
+    }

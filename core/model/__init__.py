@@ -1,5 +1,0 @@
-"""A fitted method with its preprocessing: fitting it, keeping it in a file, and predicting new data."""
-
-from imbfw.core.model.fitting import fit as fit
-from imbfw.core.model.model import Model as Model
-from imbfw.core.model.model import load as load

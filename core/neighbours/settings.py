@@ -1,0 +1,144 @@
+"""The settings that say who a row's neighbours are."""
+
+import math
+from typing import Any, Literal, Self
+
+from pydantic import Field, model_validator
+
+from imbfw.core.base.errors import Fault, ImbfwError, PipelineError
+from imbfw.core.components.component import Settings
+from imbfw.core.components.registry import installed
+from imbfw.core.data.scaling import Scale
+from imbfw.core.data.task import Part
+from imbfw.core.neighbours.reductions import REDUCTIONS, ReductionName
+from imbfw.core.neighbours.search import Search
+
+LIST_REDUCTIONS = ("shared-neighbours", "simhub")  # they read neighbour lists and no other distances
+
+
+def _first_search() -> Any:
+    return installed().names(Search.kind)[0]
+
+
+class NeighbourSearch(Settings):
+    """How neighbours are found. A method that inherits these settings lends them to the report on hubness."""
+
+    n_neighbors: int = Field(default=5, ge=1)
+    """k: the number of neighbours that vote, and over which occurrences are counted."""
+    metric: Literal["euclidean", "manhattan", "cosine", "minkowski", "precomputed"] = "euclidean"
+    """The distance. Under "precomputed", column j holds the distances to row j; a sparse matrix holds lists."""
+    p: float = Field(default=2.0, gt=0)
+    """The exponent of the Minkowski distance."""
+    scale: Scale = "none"
+    """How features are scaled, fitted on the training part."""
+    reduction: ReductionName = "none"
+    """A dissimilarity with less hubness, on which neighbours are found instead."""
+    reduction_neighbors: int | None = Field(default=None, ge=1)
+    """The neighbours that describe a row to the reduction: by default 10, or 50 for shared-neighbours and simhub."""
+    candidates: int | None = Field(default=None, ge=1)
+    """Approximate the reduction from this many nearest rows alone. Without it, the reduction is exact."""
+    search: Search = Field(default_factory=_first_search)
+    """How the nearest rows are found: exactly, unless this names an approximate search."""
+    neighbours: Literal["features", "edges"] = "features"
+    """Where a graph's nodes take their neighbours from."""
+    hops: int = Field(default=2, ge=1, le=3)
+    """Along edges, how far a node looks for its nearest training nodes. One that finds none goes by its features."""
+
+    @model_validator(mode="after")
+    def _fit_together(self) -> Self:
+        reduction, along_edges = REDUCTIONS.get(self.reduction), self.neighbours == "edges"
+        approximable = ", ".join(name for name, found in REDUCTIONS.items() if found.takes_candidates)
+        needs_all = reduction and self.reduction not in LIST_REDUCTIONS and not self.candidates
+        rules = [
+            ("search", not self.search.exact and self.metric == "precomputed", "cannot apply to given distances."),
+            (
+                "reduction",
+                not self.search.exact and needs_all,
+                f"needs all distances, which an approximate search does not find. Use one of {approximable}, "
+                "and set `candidates`, to 50 say.",
+            ),
+            ("p", self.p != 2 and self.metric != "minkowski", 'has no effect here. Set metric = "minkowski".'),
+            ("scale", self.scale != "none" and self.metric == "precomputed", "cannot apply to precomputed distances."),
+            ("metric", along_edges and self.metric == "precomputed", 'cannot be "precomputed" along edges.'),
+            ("reduction", along_edges and reduction, 'needs distances, which edges lack. Use neighbours = "features".'),
+            (
+                "reduction",
+                self.reduction == "dissim-local" and self.metric != "euclidean",
+                f'"dissim-local" needs metric = "euclidean", got "{self.metric}". "csls" takes any metric.',
+            ),
+            (
+                "candidates",
+                self.candidates and reduction and not reduction.takes_candidates,
+                f'does not apply to "{self.reduction}". Remove it, or use one of: {approximable}.',
+            ),
+            (
+                "candidates",
+                self.candidates and self.candidates < self.n_neighbors,
+                f"must be at least n_neighbors, {self.n_neighbors}, got {self.candidates}.",
+            ),
+        ]
+        if faults := [Fault(key, message) for key, broken, message in rules if broken]:
+            raise PipelineError(type(self).__name__, faults)
+        return self
+
+    @property
+    def reduction_size(self) -> int:
+        return 0 if self.reduction == "none" else self.reduction_neighbors or REDUCTIONS[self.reduction].default_size
+
+    @property
+    def plain_length(self) -> int:
+        """The longest list under the plain distance that these settings read."""
+        return self.n_neighbors if self.reduction == "none" else max(self.reduction_size, self.candidates or 0)
+
+    @property
+    def prepared_length(self) -> int:
+        """What an approximate search is prepared for: 10, 20, 40 and so on, so that nearby values of k share it."""
+        return 0 if self.search.exact else 10 * 2 ** max(math.ceil(math.log2(self.plain_length / 10)), 0)
+
+    @property
+    def plain_key(self) -> tuple[Any, ...]:
+        """Equal for settings whose lists under the plain distance are the same."""
+        search = type(self.search), repr(vars(self.search))
+        return "neighbours", self.metric, self.p, self.scale, search, self.prepared_length
+
+    @property
+    def key(self) -> tuple[Any, ...]:
+        """Equal for settings whose lists are the same, apart from their length."""
+        return *self.plain_key, self.reduction, self.reduction_neighbors, self.candidates, self.neighbours, self.hops
+
+    def check_search(self, train: Part) -> None:
+        """Raise `ImbfwError` if these training rows cannot be searched so."""
+        n_rows = len(train.rows)
+        if self.n_neighbors >= n_rows:
+            raise ImbfwError(
+                f"n_neighbors must be below the number of training rows (n_samples = {n_rows}), "
+                f"got {self.n_neighbors}. Lower it, or train on more rows."
+            )
+        if self.neighbours == "edges" and train.view.graph is None:
+            raise ImbfwError('neighbours = "edges" needs a graph, and this is a table. Use "features".')
+        reduction = REDUCTIONS.get(self.reduction)
+        if reduction and reduction.most_rows and n_rows > reduction.most_rows:
+            raise ImbfwError(
+                f'"{self.reduction}" holds all distances and can take cubic time, so it is limited to '
+                f'{reduction.most_rows:,} training rows, got {n_rows:,}. Use "mutual-proximity".'
+            )
+        if self.metric == "precomputed":
+            self._check_precomputed(train)
+
+    def _check_precomputed(self, train: Part) -> None:
+        matrix, ids = train.view.features, train.view.ids
+        is_whole = ids[-1] == len(ids) - 1
+        if matrix.shape[1] <= ids.max() or (is_whole and len(train) == len(ids) != matrix.shape[1]):
+            raise ImbfwError(f"precomputed distances must be a square matrix, got the shape {matrix.shape}.")
+        if self.gives_lists(train) and self.reduction not in ("none", *LIST_REDUCTIONS):
+            if not REDUCTIONS[self.reduction].takes_candidates:
+                raise ImbfwError(f'"{self.reduction}" needs all distances, and a sparse matrix holds only lists.')
+            if not self.candidates:
+                raise ImbfwError(
+                    f'an exact "{self.reduction}" needs all distances, and a sparse matrix holds only lists. '
+                    "Set `candidates` to approximate it from them."
+                )
+
+    def gives_lists(self, train: Part) -> bool:
+        """Whether the data is precomputed neighbour lists, with the other distances unknown."""
+        return self.metric == "precomputed" and hasattr(train.view.features, "nnz")

@@ -1,0 +1,1 @@
+"""What outlasts a process: run folders, model files and their provenance."""

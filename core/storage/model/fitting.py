@@ -1,0 +1,54 @@
+"""Fits a pipeline's one method on every labelled row of its one data set."""
+
+from os import PathLike
+from pathlib import Path
+
+import numpy as np
+
+from imbfw.core import ops
+from imbfw.core.base.errors import ImbfwError
+from imbfw.core.base.progress import listener
+from imbfw.core.base.seeds import derive_seed
+from imbfw.core.data.dataset import Split
+from imbfw.core.data.task import Task, View
+from imbfw.core.evaluation.folds import cut
+from imbfw.core.evaluation.pipeline import Pipeline
+from imbfw.core.reading.alike import describe
+from imbfw.core.reading.encoding import Encoding
+from imbfw.core.storage.model.model import Model, check_model_path, failing_as, only
+from imbfw.core.storage.model.nodes import Nodes
+from imbfw.core.storage.model.settings import method_settings
+
+
+def fit(
+    pipeline: Pipeline | str | PathLike[str], path: str | PathLike[str] | None = None, *, device: str = "cpu"
+) -> Model:
+    """Fit the one method of a pipeline, or of the TOML file of one, on its one data set. The protocol plays no part.
+
+    With `path`, the model is saved there, and whatever would prevent that is refused before any training.
+    """
+    ops.check_device(device)
+    pipeline = pipeline if isinstance(pipeline, Pipeline) else Pipeline.from_toml(pipeline)
+    dataset, method = only(pipeline.datasets), only(pipeline.methods)
+    if pipeline.sweep:
+        raise ImbfwError("a model has one value for each setting, and the pipeline has a sweep. Remove the sweep.")
+    if path is not None:
+        check_model_path(Path(path))
+        method_settings(method)
+
+    data = dataset.load()
+    listener().note(f"{dataset.title}: {data.description}")
+    nothing = np.empty(0, np.int64)
+    encoding = Encoding.fit(data, data.labelled)
+    view = View.of(encoding.apply(data), data.graph)
+    fold = cut(data, Split(data.labelled, nothing, nothing), view)
+    task = Task(fold.train, None, derive_seed(pipeline.seed, dataset.title, method.title, 0, 0), device)
+    with failing_as(method), listener().track(f"fitting {method.title}", None):
+        method.check(task)
+        fitted = method.fit(task)
+    classes = tuple(data.classes[label] for label in fold.classes)
+    nodes = None if data.graph is None else Nodes.of(data, view.features)
+    model = Model(method, fitted, classes, len(data), describe(data), encoding, nodes)
+    if path is not None:
+        model.save(path)
+    return model

@@ -1,0 +1,153 @@
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from os import PathLike
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numpy as np
+
+from imbfw.core import ops
+from imbfw.core.base.arrays import compact
+from imbfw.core.base.errors import ImbfwError, explained
+from imbfw.core.base.progress import listener
+from imbfw.core.components.component import NamedComponent
+from imbfw.core.components.dataset import Dataset
+from imbfw.core.components.method import Method
+from imbfw.core.data.dataset import UNLABELLED, Data
+from imbfw.core.data.task import Fitted, Part, View
+from imbfw.core.evaluation.pipeline import Pipeline
+from imbfw.core.reading.alike import check_structure, read_alike
+from imbfw.core.reading.encoding import Encoding
+from imbfw.core.storage.model.file import is_model, read_model, write_model
+from imbfw.core.storage.model.nodes import Nodes
+from imbfw.core.storage.model.predictions import Predictions
+from imbfw.core.storage.model.settings import method_of, method_settings
+from imbfw.core.storage.model.target import check_target
+from imbfw.core.storage.provenance import versions
+
+C = TypeVar("C", bound=NamedComponent)
+
+LEARNT = "method."
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Model:
+    """A fitted method, and all that it takes to read new data as its own was read. `fit` and `load` make one."""
+
+    method: Method
+    fitted: Fitted
+    classes: tuple[str, ...]
+    """Those that had a labelled row."""
+    n_rows: int
+    """Of the data that it was fitted on."""
+    source: dict[str, Any]
+    """How that data was read."""
+    encoding: Encoding
+    nodes: Nodes | None
+    """None for a table."""
+
+    def __repr__(self) -> str:
+        rows = "rows" if self.nodes is None else "nodes"
+        return f"<Model: {self.method.title}, {len(self.classes)} classes, fitted on {self.n_rows:,} {rows}>"
+
+    def predict(
+        self, data: Any, edges: Any = None, *, unlabelled: bool = False, device: str = "cpu", **settings: Any
+    ) -> Predictions:
+        """Predict each row of `data`, or only the `unlabelled` ones.
+
+        `data` is a file, a data frame, an array, a PyG or networkx graph, a data set, or the TOML file of a pipeline
+        with one data set. `edges` is a file, an adjacency matrix or a (2, E) array. `settings` are those of `table`.
+        """
+        ops.check_device(device)
+        found = self._read(data, edges, settings)
+        listener().note(found.description)
+        rows = np.flatnonzero(found.labels == UNLABELLED) if unlabelled else np.arange(len(found))
+        if not len(rows):
+            raise ImbfwError("every row has a label, so there are no unlabelled rows to predict.")
+        part = Part(self._view(found), rows)
+        with failing_as(self.method):
+            probabilities = np.asarray(self.method.predict(self.fitted, part, device), np.float64)
+        if probabilities.shape != (len(rows), len(self.classes)) or not np.isfinite(probabilities).all():
+            raise ImbfwError(f"{self.method.title} did not give a finite probability for each row and class.")
+        return Predictions(found.row_ids[rows], self.classes, probabilities)
+
+    def save(self, path: str | PathLike[str]) -> None:
+        """Write one safetensors file. Only an earlier model is ever replaced."""
+        check_model_path(Path(path))
+        facts = {
+            "method": method_settings(self.method),
+            "info": self.fitted.info,
+            "classes": self.classes,
+            "rows": self.n_rows,
+            "source": self.source,
+            "encoding": self.encoding.info,
+            "versions": versions(),
+        }
+        arrays = {LEARNT + name: array for name, array in self.fitted.arrays.items()}
+        write_model(Path(path), facts, arrays | self.encoding.arrays | (self.nodes.arrays if self.nodes else {}))
+
+    def _read(self, data: Any, edges: Any, settings: dict[str, Any]) -> Data:
+        if isinstance(data, str | PathLike) and Path(data).suffix.lower() == ".toml":
+            data = only(Pipeline.from_toml(data).datasets)
+        if self.nodes is None and edges is not None:
+            raise ImbfwError("the model was fitted on a table, and has no use for edges. Leave them out.")
+        if not isinstance(data, Dataset | Data):
+            return read_alike(self.source, data, edges, **settings)
+        if edges is not None or settings:
+            raise ImbfwError("a data set brings its own edges and settings. Give them there, or give its files.")
+        found = data.load() if isinstance(data, Dataset) else data
+        check_structure(self.source, found)
+        return found
+
+    def _view(self, data: Data) -> View:
+        """Its ids are positions in the fitted data for the nodes that were there, and lie beyond them for others."""
+        features = compact(self.encoding.apply(data))
+        if unseen := self.encoding.unseen(data):
+            listener().note(unseen)
+        if self.nodes is None:
+            return View(features, None, self.n_rows + np.arange(len(data)))
+        ids = self.nodes.positions_of(Nodes.of(data, features))
+        listener().note(f"{np.count_nonzero(ids < self.n_rows):,} of the nodes are those that the model was fitted on.")
+        return View(features, data.graph, ids)
+
+
+def load(path: str | PathLike[str]) -> Model:
+    """The model that `Model.save` or `imbfw fit` wrote. Loading runs nothing from the file."""
+    facts, arrays = read_model(Path(path))
+    learnt = {name.removeprefix(LEARNT): array for name, array in arrays.items() if name.startswith(LEARNT)}
+    try:
+        return Model(
+            method_of(facts["method"]),
+            Fitted(learnt, facts["info"]),
+            tuple(facts["classes"]),
+            facts["rows"],
+            facts["source"],
+            Encoding.from_arrays(arrays, facts["encoding"]),
+            Nodes.from_arrays(arrays) if facts["source"]["graph"] else None,
+        )
+    except ImbfwError as error:
+        raise ImbfwError(f"{path} holds a method that cannot be built here: {error}") from error
+    except (AttributeError, KeyError, TypeError, ValueError) as error:
+        raise ImbfwError(f"{path} is damaged: a part of the model is missing. Fit again.") from error
+
+
+def check_model_path(path: Path) -> None:
+    check_target(path, "an imbfw model", is_model)
+
+
+def only(components: Sequence[C]) -> C:
+    if len(components) > 1:
+        kind, names = components[0].kind, ", ".join(one.title for one in components)
+        raise ImbfwError(f"the pipeline must have one {kind}, and has {len(components)}: {names}. Keep one [[{kind}]].")
+    return components[0]
+
+
+@contextmanager
+def failing_as(method: Method) -> Iterator[None]:
+    try:
+        yield
+    except ImbfwError:
+        raise
+    except Exception as error:
+        raise ImbfwError(f"{method.title} failed: {explained(error)}") from error
