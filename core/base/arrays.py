@@ -1,15 +1,15 @@
 """Array types, small operations on them, and the one rule for when features are stored sparse."""
 
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-Floats: TypeAlias = NDArray[np.floating]
-Integers: TypeAlias = NDArray[np.integer]
-Matrix: TypeAlias = Any  # a 2-D float32 or float64 array, or a scipy CSR array of those
-Arrays: TypeAlias = dict[str, NDArray[Any]]
+type Floats = NDArray[np.floating]
+type Integers = NDArray[np.integer]
+type Matrix = Any  # a 2-D float32 or float64 array, or a scipy CSR array of those
+type Arrays = dict[str, NDArray[Any]]
 
 MOSTLY_ZERO = 0.5  # the share of non-zero values below which a matrix or a column counts as sparse
 

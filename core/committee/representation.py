@@ -1,7 +1,7 @@
 """The scalings under which experts see the features, and the rule for which of them suit a table."""
 
 from dataclasses import dataclass
-from typing import Literal, TypeAlias
+from typing import Literal
 
 import numpy as np
 from scipy import sparse
@@ -9,7 +9,7 @@ from scipy import sparse
 from imbfw.core.base.arrays import Arrays, Floats, Matrix, dense
 from imbfw.core.data.scaling import Scaling, looks_like_counts
 
-Kind: TypeAlias = Literal["tfidf", "hellinger", "minmax", "centred", "standard", "rank"]
+type Kind = Literal["tfidf", "hellinger", "minmax", "centred", "standard", "rank"]
 
 WORDS: dict[Kind, str] = {
     "tfidf": "tf-idf weights",

@@ -3,7 +3,7 @@
 import tomllib
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 import tomli_w
@@ -13,9 +13,9 @@ from imbfw.core.components.component import Component
 from imbfw.core.components.pickling import pickled
 from imbfw.core.data.dataset import UNLABELLED, Data, Split
 from imbfw.core.data.stratify import stratified_parts
-from imbfw.core.evaluation.folds import Fold, cut, whole_view
+from imbfw.core.evaluation.folds import Fold, cut
 
-Check: TypeAlias = Callable[[Any, Data], object]
+type Check = Callable[[Any, Data], object]
 """Takes a component and sample data, and raises if the promise in its name is broken."""
 
 CLASS_SIZES = (130, 70, 40)
@@ -66,7 +66,7 @@ def with_split(data: Data) -> Data:
 def fold_of(data: Data) -> Fold:
     """With empty caches."""
     assert data.split is not None
-    return cut(data, data.split, whole_view(data))
+    return cut(data, data.split, data.view())
 
 
 def steady(use: Callable[[Any, Fold], Iterable[Any]]) -> list[Check]:

@@ -12,19 +12,14 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy import sparse
 
-from imbfw.core.base.arrays import Integers, Matrix, compact, stored_values
+from imbfw.core.base.arrays import Floats, Integers, Matrix, compact, dense, stored_values
 from imbfw.core.base.errors import ImbfwError
+from imbfw.core.data.columns import Cells, Column
+from imbfw.core.data.edges import Edges
 from imbfw.core.data.neighbourhood import Neighbourhood
+from imbfw.core.data.task import View
 
 UNLABELLED = -1
-
-
-@dataclass(frozen=True)
-class Column:
-    """A feature column. With `categories`, its values are positions in that tuple."""
-
-    name: str
-    categories: tuple[str, ...] | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,6 +42,12 @@ class Data:
     ids: NDArray[Any] | None = None
     """Each row's id as it is spelled in the source; without any, rows go by position."""
     columns: tuple[Column, ...] | None = None
+    time: Floats | None = None
+    """When each row arose. It is no feature."""
+    groups: Integers | None = None
+    """The group of each row, such as its customer. It is no feature."""
+    edge_list: Edges | None = None
+    """The edges behind `graph`, with their direction and attributes."""
     split: Split | None = None
     """The split that comes with the data."""
     structural_features: bool = False
@@ -61,7 +62,14 @@ class Data:
             raise ImbfwError(f"the features must have rows and columns, got the shape {np.shape(self.features)}.")
         object.__setattr__(self, "features", compact(self.features))
         object.__setattr__(self, "labels", np.asarray(self.labels, np.int64))
-        for what, given in [("labels", self.labels), ("ids", self.ids), ("nodes", self.graph)]:
+        sized = {
+            "labels": self.labels,
+            "ids": self.ids,
+            "nodes": self.graph,
+            "times": self.time,
+            "groups": self.groups,
+        }
+        for what, given in sized.items():
             if given is not None and len(given) != len(self):
                 raise ImbfwError(f"there are {len(self)} rows of features but {len(given)} {what}.")
         if self.labels.ndim != 1 or self.labels.min() < UNLABELLED or self.labels.max() >= len(self.classes):
@@ -80,6 +88,11 @@ class Data:
 
     def __len__(self) -> int:
         return np.shape(self.features)[0]
+
+    def view(self, encoded: Matrix | None = None) -> View:
+        """All that a method may see of the rows. `encoded` are the features with categories and gaps as numbers."""
+        features, cells = self.features if encoded is None else compact(encoded), Cells(self.features, self.columns)
+        return View(features, self.graph, np.arange(len(self)), cells, self.time, self.groups, self.edge_list)
 
     @cached_property
     def row_ids(self) -> NDArray[Any]:
@@ -114,9 +127,13 @@ class Data:
         arrays += [stored_values(features), self.labels]
         arrays += [self.graph.indptr, self.graph.indices] if self.graph is not None else []
         arrays += vars(self.split).values() if self.split else []
+        edges = self.edge_list
+        of_edges = [edges.ends, edges.time, edges.attributes and edges.attributes.values] if edges else []
+        arrays += [dense(array) for array in (self.time, self.groups, *of_edges) if array is not None]
         ids = None if self.ids is None else [str(one) for one in self.ids]
         columns = [asdict(column) for column in self.columns or ()]
         header = [features.shape, [array.shape for array in arrays], self.classes, columns, ids]
+        header.append(edges and edges.directed)
         digest = hashlib.sha256(json.dumps(header).encode())
         for array in arrays:
             digest.update(np.ascontiguousarray(array).data)

@@ -1,7 +1,7 @@
 """Feature scaling, fitted on training rows and kept as plain arrays."""
 
 from dataclasses import dataclass
-from typing import Literal, TypeAlias
+from typing import Literal
 
 import numpy as np
 from scipy import sparse
@@ -9,7 +9,7 @@ from scipy import sparse
 from imbfw.core.base.arrays import MOSTLY_ZERO, Arrays, Floats, Matrix, blocks, compact, dense
 from imbfw.core.base.errors import ImbfwError
 
-Scale: TypeAlias = Literal["none", "minmax", "standard", "tfidf", "row-sum"]
+Scale = Literal["none", "minmax", "standard", "tfidf", "row-sum"]
 
 VALUES_AT_ONCE = 1_000_000
 

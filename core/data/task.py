@@ -3,17 +3,17 @@
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
-from imbfw.core.base.arrays import Arrays, Integers, Matrix, compact
+from imbfw.core.base.arrays import Arrays, Floats, Integers, Matrix, compact
 from imbfw.core.base.errors import ImbfwError
 from imbfw.core.base.seeds import generator
+from imbfw.core.data.columns import Cells
+from imbfw.core.data.edges import Edges
 from imbfw.core.data.neighbourhood import Neighbourhood
 from imbfw.core.data.stratify import stratified_parts
-
-T = TypeVar("T")
 
 VALIDATION_SHARE = 0.2
 
@@ -22,7 +22,7 @@ VALIDATION_SHARE = 0.2
 class Cache:
     _kept: dict[Hashable, Any] = field(default_factory=dict, init=False, repr=False)
 
-    def cached(self, key: Hashable, make: Callable[[], T]) -> T:
+    def cached[T](self, key: Hashable, make: Callable[[], T]) -> T:
         """`make()`, computed once for this object. The key must cover everything else that it depends on."""
         if key not in self._kept:
             self._kept[key] = make()
@@ -37,6 +37,11 @@ class View(Cache):
     graph: Neighbourhood | None
     ids: Integers
     """Each row's position in the data set."""
+    cells: Cells | None = None
+    """The typed columns behind `features`, gaps and all."""
+    time: Floats | None = None
+    groups: Integers | None = None
+    edge_list: Edges | None = None
 
     @classmethod
     def of(cls, features: Any, graph: Neighbourhood | None = None) -> "View":
@@ -56,7 +61,11 @@ class View(Cache):
     def restricted(self, rows: Integers) -> "View":
         """Only `rows`, and the edges among them."""
         graph = None if self.graph is None else self.graph.induced(rows)
-        return View(compact(self.features[rows]), graph, self.ids[rows])
+        features, edge_list = compact(self.features[rows]), self.edge_list and self.edge_list.among(rows, len(self))
+        as_given = self.cells and self.cells.values is self.features
+        cells = self.cells and (Cells(features, self.cells.columns) if as_given else self.cells[rows])
+        time, groups = (None if role is None else role[rows] for role in (self.time, self.groups))
+        return View(features, graph, self.ids[rows], cells, time, groups, edge_list)  # type: ignore[arg-type]
 
 
 @dataclass(frozen=True, eq=False)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from imbfw.core.base.arrays import Integers
+from imbfw.core.base.arrays import Integers, compact
 from imbfw.core.base.errors import ImbfwError
 from imbfw.core.base.seeds import generator
 from imbfw.core.components.protocol import Protocol
@@ -48,10 +48,6 @@ class Fold:
         return replace(self, train=train, validation=validation or None, classes=self.classes[present])
 
 
-def whole_view(data: Data) -> View:
-    return View(data.features, data.graph, np.arange(len(data)))
-
-
 def folds(
     data: Data,
     protocol: Protocol,
@@ -66,18 +62,19 @@ def folds(
     if protocol.misalign and data.graph is None:
         raise ImbfwError("misalign moves a graph's nodes under its edges, and this is a table.")
     encode = needs_encoding(data)
-    whole = whole or whole_view(data)
+    whole = whole or data.view()
     for repeat in range(protocol.repeats) if only is None else sorted({repeat for repeat, _ in only}):
         if protocol.misalign and data.graph is not None:
             order = generator(seed, name, "misalign", repeat).permutation(len(data))
-            whole = replace(whole, graph=data.graph.induced(order))
+            moved = data.edge_list and data.edge_list.among(order, len(data))
+            whole = replace(whole, graph=data.graph.induced(order), edge_list=moved)
         for number, split in enumerate(protocol.splits(data, generator(seed, name, "split", repeat))):
             if only is not None and (repeat, number) not in only:
                 continue
             check_split(split, data)
-            view = View.of(Encoding.fit(data, split.train).apply(data), whole.graph) if encode else whole
+            view = replace(whole, features=compact(Encoding.fit(data, split.train).apply(data))) if encode else whole
             if view.graph is not None and (edges := protocol.edges(view.graph, data, split)) is not view.graph:
-                view = replace(view, graph=edges)
+                view = replace(view, graph=edges, edge_list=None)
             yield cut(data, split, view, protocol.setting, repeat, number)
 
 

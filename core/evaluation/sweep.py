@@ -5,14 +5,12 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import product
-from typing import Any, TypeVar
+from typing import Any
 
 from imbfw.core.base.errors import Fault, PipelineError, suggestion
 from imbfw.core.components.component import Component
 from imbfw.core.components.method import Method
 from imbfw.core.components.protocol import Protocol
-
-C = TypeVar("C", bound=Component)
 
 MOST_POINTS = 10_000
 
@@ -97,7 +95,7 @@ def _keys(component: Component) -> Iterator[str]:
             yield from (f"{key}.{inner}" for inner in _keys(value))
 
 
-def _varied(component: C, changes: Mapping[str, Any]) -> C:
+def _varied[C: Component](component: C, changes: Mapping[str, Any]) -> C:
     if not changes:
         return component
     settings = {key: getattr(component, key) for key in component.model_fields_set}

@@ -3,7 +3,7 @@
 import json
 import time
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -45,7 +45,7 @@ class Failure:
         return f"{method} failed on {dataset} (repeat {repeat}, fold {fold}): {self.message}"
 
 
-Outcome: TypeAlias = Unit | Failure
+type Outcome = Unit | Failure
 
 
 def run_unit(key: Key, method: Method, task: Task, fold: Fold, n_classes: int) -> Outcome:

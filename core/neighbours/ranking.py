@@ -6,7 +6,7 @@ bound does not rule the rest of a group out, the search in it goes deeper.
 """
 
 from collections.abc import Callable
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,10 +15,10 @@ from imbfw.core.neighbours.degenerate import repeated_rows, zero_rows
 from imbfw.core.neighbours.lookup import BLOCK_ENTRIES, Lookup, merge, smallest
 from imbfw.core.neighbours.points import FeatureLookup
 
-Score: TypeAlias = Callable[[Floats, Integers, Integers], Floats]
+type Score = Callable[[Floats, Integers, Integers], Floats]
 """Maps distances to scores, given the rows and the columns that they belong to. All three broadcast together."""
 
-Bound: TypeAlias = Callable[[Floats, Integers, Integers], Floats]
+type Bound = Callable[[Floats, Integers, Integers], Floats]
 """Given a distance for each of some rows, and a group of columns: no column that far or further scores less."""
 
 FEWEST_TO_GROUP = 300  # with fewer training rows, computing all distances is quicker

@@ -6,7 +6,7 @@ Every statistic of a row is taken over the training rows, itself excluded.
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, field
 from functools import cached_property, partial
-from typing import ClassVar, Literal, TypeAlias
+from typing import ClassVar, Literal
 
 import numpy as np
 from scipy import sparse
@@ -21,7 +21,7 @@ from imbfw.core.neighbours.points import FeatureLookup
 from imbfw.core.neighbours.ranking import Ranked, rank_listed, rank_rescaled, without_spare_copies
 from imbfw.core.ops import Neighbours
 
-ReductionName: TypeAlias = Literal[
+ReductionName = Literal[
     "none",
     "local-scaling",
     "nicdm",

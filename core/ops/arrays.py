@@ -2,13 +2,13 @@
 
 import operator
 import sys
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
 from imbfw.core.base.errors import ImbfwError
 
-Array: TypeAlias = Any
+type Array = Any
 """A numpy array or a torch tensor; where an op says so, also a scipy sparse matrix."""
 
 INT32_MAX = 2**31 - 1

@@ -4,15 +4,11 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import cache
-from typing import TypeVar
 
 import scipy.linalg  # noqa: F401 (its BLAS must be loaded before the controller looks for it)
 from threadpoolctl import ThreadpoolController
 
 from imbfw.core import ops
-
-T = TypeVar("T")
-R = TypeVar("R")
 
 _controller = cache(ThreadpoolController)
 
@@ -24,7 +20,7 @@ def repeatable() -> Iterator[None]:
         yield
 
 
-def in_threads(work: Callable[[T], R], pieces: Sequence[T]) -> list[R]:
+def in_threads[T, R](work: Callable[[T], R], pieces: Sequence[T]) -> list[R]:
     threads = min(ops.thread_count(), len(pieces))
     if threads < 2:
         return [work(piece) for piece in pieces]

@@ -10,7 +10,8 @@ from numpy.typing import NDArray
 from imbfw.core.base import limits
 from imbfw.core.base.arrays import Integers, Matrix, stored_values
 from imbfw.core.base.errors import ImbfwError
-from imbfw.core.data.dataset import UNLABELLED, Column, Data
+from imbfw.core.data.columns import Column
+from imbfw.core.data.dataset import UNLABELLED, Data
 from imbfw.core.data.neighbourhood import Neighbourhood
 from imbfw.core.reading import values
 from imbfw.core.reading.edges import EdgeList, find_id_column

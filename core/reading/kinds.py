@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable
-from typing import Literal, TypeAlias
+from typing import Literal
 
 import numpy as np
 from scipy import sparse
@@ -15,7 +15,7 @@ from imbfw.core.reading.settings import DateOrder, Reading
 from imbfw.core.reading.sheet import Sheet
 from imbfw.core.reading.source import quoted
 
-Kind: TypeAlias = Literal[
+type Kind = Literal[
     "number", "category", "date", "day-first", "month-first", "row number", "row name", "empty", "ignored"
 ]
 DATES: tuple[Kind, ...] = ("date", *ORDERS)  # plain "date" where the order made no difference

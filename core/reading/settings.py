@@ -1,6 +1,6 @@
 """What a user can say about a file. Each setting is worked out from the file unless it is given."""
 
-from typing import Annotated, Any, Literal, TypeAlias
+from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Field, PlainValidator
 
@@ -27,9 +27,9 @@ def _encoding(name: str) -> str:
     return name
 
 
-ColumnKey: TypeAlias = Annotated[str | int, PlainValidator(_column)]
-ColumnKeys: TypeAlias = Annotated[tuple[ColumnKey, ...], BeforeValidator(_listed)]
-DateOrder: TypeAlias = Literal["day-first", "month-first"]
+ColumnKey = Annotated[str | int, PlainValidator(_column)]
+ColumnKeys = Annotated[tuple[ColumnKey, ...], BeforeValidator(_listed)]
+DateOrder = Literal["day-first", "month-first"]
 
 
 class Reading(Settings):

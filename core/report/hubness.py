@@ -5,7 +5,7 @@ import numpy as np
 from imbfw.core.base.arrays import Integers, ratio
 from imbfw.core.base.errors import ImbfwError
 from imbfw.core.evaluation.results import Results
-from imbfw.core.neighbours import measures
+from imbfw.core.neighbours import degenerate, measures
 from imbfw.core.neighbours.measures import HIGH_SKEWNESS, LOW_SKEWNESS, POINT_TYPES
 from imbfw.core.neighbours.occurrences import Occurrences
 from imbfw.core.neighbours.settings import NeighbourSearch
@@ -100,7 +100,7 @@ def _degenerate_rows(survey: Survey) -> tuple[list[str], dict[int, str]]:
     if survey.search.metric == "precomputed":
         return [], {}
     found, features = survey.occurrences, survey.view.features
-    zeros, groups, lines = measures.zero_rows(features), measures.repeated_rows(features), []
+    zeros, groups, lines = degenerate.zero_rows(features), degenerate.repeated_rows(features), []
     if len(zeros):
         ids = ", ".join(map(str, survey.data.row_ids[zeros[:MOST_NAMED_ROWS]]))
         places = survey.places(zeros)

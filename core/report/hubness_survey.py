@@ -10,7 +10,7 @@ from imbfw.core.base.seeds import generator
 from imbfw.core.data.dataset import Data
 from imbfw.core.data.scaling import looks_like_counts
 from imbfw.core.data.task import LabelledPart, Part, View
-from imbfw.core.evaluation.folds import folds, whole_view
+from imbfw.core.evaluation.folds import folds
 from imbfw.core.evaluation.results import Results
 from imbfw.core.evaluation.sweep import Trial
 from imbfw.core.neighbours.occurrences import Occurrences
@@ -58,7 +58,7 @@ class Survey:
     def view(self) -> View:
         if needs_encoding(self.data):
             return View.of(Encoding.fit(self.data, self.data.labelled).apply(self.data))
-        return whole_view(self.data)
+        return self.data.view()
 
     @cached_property
     def part(self) -> LabelledPart:

@@ -16,7 +16,7 @@ from imbfw.core.base.progress import listener
 from imbfw.core.components.dataset import Dataset
 from imbfw.core.data.dataset import Data
 from imbfw.core.data.task import Task
-from imbfw.core.evaluation.folds import folds, whole_view
+from imbfw.core.evaluation.folds import folds
 from imbfw.core.evaluation.pipeline import Pipeline
 from imbfw.core.evaluation.results import Results
 from imbfw.core.evaluation.unit import Failure, Key, Outcome, Unit
@@ -143,7 +143,7 @@ class Run:
                 yield from in_jobs(parts, self.data, self.jobs)
                 return
         for dataset, its_groups in groupby(groups, lambda group: group.splits.dataset):
-            whole = whole_view(self.data[dataset])
+            whole = self.data[dataset].view()
             for group in its_groups:
                 yield from group.run(self.data[dataset], whole)
 

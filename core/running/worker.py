@@ -12,7 +12,6 @@ from imbfw.core.base.startup import importing
 from imbfw.core.components.pickling import UNPICKLABLE, pickled
 from imbfw.core.data.dataset import Data
 from imbfw.core.data.task import View
-from imbfw.core.evaluation.folds import whole_view
 from imbfw.core.evaluation.pipeline import Pipeline
 from imbfw.core.evaluation.unit import Outcome
 from imbfw.core.running.group import Group
@@ -99,7 +98,7 @@ def work(run: str, packed_group: bytes, fetch: Callable[[], Data]) -> Answer:
     if (key := (run, group.splits.dataset)) not in _latest:
         _latest.clear()
         data = fetch()
-        _latest[key] = data, whole_view(data)
+        _latest[key] = data, data.view()
     answer = Answer()
     with listening(answer):
         answer.outcomes += group.run(*_latest[key])

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache, partial
-from typing import TypeAlias, TypeVar
 
 import numpy as np
 import torch
@@ -18,8 +17,7 @@ from imbfw.core.training.addition import Addition, Blend
 from imbfw.core.training.adjacency import Adjacency
 from imbfw.core.training.subgraph import Features, Subgraph
 
-Weights: TypeAlias = dict[str, Tensor]
-T = TypeVar("T")
+type Weights = dict[str, Tensor]
 
 KEPT_CUTS = 4
 
@@ -148,11 +146,11 @@ class Batch:
     def target_labels(self) -> Tensor:
         return self.tensor(self.train.visible_labels[self.target_rows])
 
-    def kept(self, key: Hashable, make: Callable[[], T]) -> T:
+    def kept[T](self, key: Hashable, make: Callable[[], T]) -> T:
         """`make()`, computed once for as long as `train` lasts."""
         return self._lesson.cached(key, make)
 
-    def once(self, key: Hashable, make: Callable[[], T]) -> T:
+    def once[T](self, key: Hashable, make: Callable[[], T]) -> T:
         """`make()`, computed once in this step, though a method may ask a loss for its terms several times."""
         return make() if self.step is None else self.step.cached(key, make)
 

@@ -3,7 +3,7 @@
 from abc import abstractmethod
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import Annotated, Any, ClassVar, Literal, TypeVar
+from typing import Annotated, Any, ClassVar, Literal
 
 import numpy as np
 import torch
@@ -24,8 +24,6 @@ from imbfw.core.training.plan import Plan, is_large, is_large_table
 from imbfw.core.training.preparation import Preparation
 from imbfw.core.training.subgraph import Subgraph
 from imbfw.core.training.trainer import Trainer, as_weights, repeatable
-
-P = TypeVar("P", bound=Part)
 
 WEIGHT = "weight."
 FEW_ROWS = 0.001  # on a large graph, the share of the nodes past which their neighbourhoods cover most of it
@@ -157,6 +155,6 @@ class GraphMethod(Method):
         with torch.no_grad():
             return self.output(weights, batch).logits
 
-    def _input(self, part: P) -> P:
+    def _input[P: Part](self, part: P) -> P:
         view = self.backbone.input_view(part.view)
         return part if view is part.view else part.cached(view, lambda: replace(part, view=view))

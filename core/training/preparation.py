@@ -3,7 +3,7 @@
 import hashlib
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -12,8 +12,6 @@ from imbfw.core.base.arrays import Arrays, Matrix, pack, stack_rows, unpack
 from imbfw.core.data.neighbourhood import Neighbourhood
 from imbfw.core.data.scaling import Scaling, looks_like_counts
 from imbfw.core.data.task import Fitted, LabelledPart, Part, View
-
-P = TypeVar("P", bound=Part)
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,12 +59,12 @@ class Preparation:
 
         return train.cached((self._digest, "training"), linked)
 
-    def part(self, part: P) -> P:
+    def part[P: Part](self, part: P) -> P:
         return part.cached(
             self._digest, lambda: self._on_graph(part) if self.reference is None else self._attached(part)
         )
 
-    def _on_graph(self, part: P) -> P:
+    def _on_graph[P: Part](self, part: P) -> P:
         view = part.view
         latest: dict[bytes, View] = view.cached("scaled views", dict)  # of one fold, so that memory stays flat
         if self._digest not in latest:
@@ -74,7 +72,7 @@ class Preparation:
             latest[self._digest] = View(self.scaling.as_float32(view.features), view.edges, view.ids)
         return replace(part, view=latest[self._digest])
 
-    def _attached(self, part: P) -> P:
+    def _attached[P: Part](self, part: P) -> P:
         queries = self.scaling.as_float32(part.features)
         features = stack_rows([self.reference, queries])
         n_train = len(self._lists)

@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TypeAlias
 
 import numpy as np
 import torch
@@ -15,7 +14,7 @@ from imbfw.core.data.task import View
 from imbfw.core.training.adjacency import Adjacency, adjacency_type
 from imbfw.core.training.plan import is_large
 
-Features: TypeAlias = "torch.Tensor | ops.SparseMatrix"
+type Features = "torch.Tensor | ops.SparseMatrix"
 
 
 @dataclass(frozen=True, eq=False)

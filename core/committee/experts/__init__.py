@@ -1,4 +1,4 @@
-from typing import Literal, TypeAlias
+from typing import Literal
 
 from imbfw.core.committee.experts.base import Expert, Lesson, Trained
 from imbfw.core.committee.experts.bayes import Bayes
@@ -7,7 +7,7 @@ from imbfw.core.committee.experts.kernel import KernelRidge
 from imbfw.core.committee.experts.linear import LinearRidge
 from imbfw.core.committee.experts.neighbours import NeighbourVotes
 
-ExpertName: TypeAlias = Literal["kernel", "neighbours", "forest", "bayes", "linear"]
+ExpertName = Literal["kernel", "neighbours", "forest", "bayes", "linear"]
 
 EXPERTS: dict[str, type[Expert]] = {
     expert.name: expert for expert in (KernelRidge, NeighbourVotes, Forest, Bayes, LinearRidge)

@@ -1,5 +1,5 @@
 from collections.abc import Callable
-from typing import ClassVar, Literal, NamedTuple, TypeAlias
+from typing import ClassVar, Literal, NamedTuple
 
 import numpy as np
 
@@ -11,7 +11,7 @@ from imbfw.core.neighbours.occurrences import Occurrences
 from imbfw.core.neighbours.settings import NeighbourSearch
 from imbfw.core.neighbours.space import Space
 
-Rule: TypeAlias = Literal["majority", "fuzzy", "bayesian"]
+type Rule = Literal["majority", "fuzzy", "bayesian"]
 
 LIST_LENGTHS = (2, 5, 12, 30)
 CANDIDATES = 64  # the nearest rows that the reduction ranks anew

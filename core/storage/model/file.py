@@ -12,8 +12,9 @@ from safetensors.numpy import save
 from imbfw.core.base.arrays import Arrays
 from imbfw.core.base.errors import ImbfwError
 from imbfw.core.base.files import atomic
+from imbfw.core.storage.model.migrations import migrate
 
-FORMAT = 1
+FORMAT = 2
 KEY = "imbfw"
 
 
@@ -41,6 +42,7 @@ def read_model(path: Path) -> tuple[dict[str, Any], Arrays]:
             arrays = {name: file.get_tensor(name) for name in document["arrays"]}
         if document.pop("sha256") != _checksum(document, arrays):
             raise ImbfwError(f"{path} is damaged: it does not match its checksum. Copy it again, or fit again.")
+        migrate(document["format"], document["model"], arrays)
     except ImbfwError:
         raise
     except OSError as error:

@@ -10,7 +10,7 @@ from imbfw.core.base.errors import ImbfwError
 from imbfw.core.base.progress import listener
 from imbfw.core.base.seeds import derive_seed
 from imbfw.core.data.dataset import Split
-from imbfw.core.data.task import Task, View
+from imbfw.core.data.task import Task
 from imbfw.core.evaluation.folds import cut
 from imbfw.core.evaluation.pipeline import Pipeline
 from imbfw.core.reading.alike import describe
@@ -40,7 +40,7 @@ def fit(
     listener().note(f"{dataset.title}: {data.description}")
     nothing = np.empty(0, np.int64)
     encoding = Encoding.fit(data, data.labelled)
-    view = View.of(encoding.apply(data), data.graph)
+    view = data.view(encoding.apply(data))
     fold = cut(data, Split(data.labelled, nothing, nothing), view)
     task = Task(fold.train, None, derive_seed(pipeline.seed, dataset.title, method.title, 0, 0), device)
     with failing_as(method), listener().track(f"fitting {method.title}", None):

@@ -3,7 +3,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -25,8 +25,6 @@ from imbfw.core.storage.model.predictions import Predictions
 from imbfw.core.storage.model.settings import method_of, method_settings
 from imbfw.core.storage.model.target import check_target
 from imbfw.core.storage.provenance import versions
-
-C = TypeVar("C", bound=NamedComponent)
 
 LEARNT = "method."
 
@@ -136,7 +134,7 @@ def check_model_path(path: Path) -> None:
     check_target(path, "an imbfw model", is_model)
 
 
-def only(components: Sequence[C]) -> C:
+def only[C: NamedComponent](components: Sequence[C]) -> C:
     if len(components) > 1:
         kind, names = components[0].kind, ", ".join(one.title for one in components)
         raise ImbfwError(f"the pipeline must have one {kind}, and has {len(components)}: {names}. Keep one [[{kind}]].")

@@ -4,7 +4,7 @@ from scipy import sparse
 
 from imbfw import Data
 from imbfw.core.base.arrays import dense
-from imbfw.core.data.dataset import Column
+from imbfw.core.data.columns import Column
 from imbfw.core.reading.encoding import Encoding
 
 COLUMNS = Column("colour", ("RED", "blue", "green", "red")), Column("size")

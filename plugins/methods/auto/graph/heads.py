@@ -1,7 +1,7 @@
 """Small classifiers on a representation. Each is a list of (weight, bias) layers with ReLU between them."""
 
 from collections.abc import Sequence
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -14,7 +14,7 @@ from imbfw.core.data.stratify import shuffled_by_class
 from imbfw.plugins.backbones.stack import glorot
 from imbfw.plugins.losses.cross_entropy import cross_entropy
 
-Head: TypeAlias = list[tuple[Tensor, Tensor]]
+type Head = list[tuple[Tensor, Tensor]]
 
 INFOMAX_ROWS, INFOMAX_STEPS, INFOMAX_RATE = 3000, 50, 0.04
 SCARCE = 3  # the class size at which the labels' weights vary as in a Bayesian bootstrap

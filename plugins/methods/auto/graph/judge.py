@@ -1,7 +1,6 @@
 """The only reader of validation labels. It scores finished candidates, and nothing is fitted on them."""
 
 from collections.abc import Iterable
-from typing import TypeAlias
 
 import numpy as np
 from torch import Tensor
@@ -13,7 +12,7 @@ from imbfw.plugins.methods.auto.graph.ensemble import Ensemble
 from imbfw.plugins.methods.auto.graph.nodes import for_validation
 from imbfw.plugins.methods.auto.graph.representations import Representations
 
-Scored: TypeAlias = list[tuple[float, Member]]
+type Scored = list[tuple[float, Member]]
 
 MOST_MEMBERS, LEAST_WEIGHT = 24, 0.05
 DOUBT = 0.25

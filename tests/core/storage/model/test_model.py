@@ -225,7 +225,7 @@ def test_a_model_file_names_no_path_and_no_module(frame, tmp_path):
 
     with safe_open(tmp_path / "model", "numpy") as file:
         header = file.metadata()["imbfw"]
-    assert json.loads(header)["format"] == 1
+    assert json.loads(header)["format"] == model_file.FORMAT
     assert not any(text in header for text in ("secret", str(tmp_path), "imbfw."))
 
 
@@ -248,9 +248,9 @@ def test_a_method_that_names_a_file_is_not_saved(install_plugin, frame, tmp_path
 
 
 def test_a_newer_format_is_refused(saved):
-    save_file(load_file(saved), saved.with_name("newer"), {"imbfw": json.dumps({"format": 2})})
+    save_file(load_file(saved), saved.with_name("newer"), {"imbfw": json.dumps({"format": 99})})
 
-    with pytest.raises(imbfw.ImbfwError, match=r"format 2.*Upgrade"):
+    with pytest.raises(imbfw.ImbfwError, match=r"format 99.*Upgrade"):
         imbfw.load(saved.with_name("newer"))
 
 
