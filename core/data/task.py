@@ -42,6 +42,9 @@ class View(Cache):
     time: Floats | None = None
     groups: Integers | None = None
     edge_list: Edges | None = None
+    known_labels: Integers | None = None
+    """Only when a saved model predicts: the labels that it kept or the new data brought, or -1. A method may read a
+    node's neighbours' labels here, and never the node's own."""
 
     @classmethod
     def of(cls, features: Any, graph: Neighbourhood | None = None) -> "View":
@@ -64,8 +67,8 @@ class View(Cache):
         features, edge_list = compact(self.features[rows]), self.edge_list and self.edge_list.among(rows, len(self))
         as_given = self.cells and self.cells.values is self.features
         cells = self.cells and (Cells(features, self.cells.columns) if as_given else self.cells[rows])
-        time, groups = (None if role is None else role[rows] for role in (self.time, self.groups))
-        return View(features, graph, self.ids[rows], cells, time, groups, edge_list)  # type: ignore[arg-type]
+        time, groups, known = (_of(rows, values) for values in (self.time, self.groups, self.known_labels))
+        return View(features, graph, self.ids[rows], cells, time, groups, edge_list, known)
 
 
 @dataclass(frozen=True, eq=False)
@@ -136,6 +139,8 @@ class Task:
     validation: LabelledPart | None = None
     seed: int = 0
     device: str = "cpu"
+    weights: Floats | None = None
+    """How much each training row counts, if the data says so."""
 
     def with_validation(self) -> "Task":
         """Where there is no validation part, set aside a stratified 20% of training, if that is any row at all."""
@@ -143,7 +148,10 @@ class Task:
             return self
         shares = (1 - VALIDATION_SHARE, VALIDATION_SHARE)
         kept, held = stratified_parts(self.train.labels, shares, generator(self.seed, "validation"))
-        return replace(self, train=self.train.take(kept), validation=self.train.take(held)) if len(held) else self
+        if not len(held):
+            return self
+        train, validation = self.train.take(kept), self.train.take(held)
+        return replace(self, train=train, validation=validation, weights=_of(kept, self.weights))
 
 
 @dataclass(frozen=True)
@@ -153,3 +161,7 @@ class Fitted:
     arrays: Arrays
     info: dict[str, Any] = field(default_factory=dict)
     """JSON values."""
+
+
+def _of(rows: Integers, values: Any) -> Any:
+    return None if values is None else values[rows]
