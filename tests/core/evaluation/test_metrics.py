@@ -2,7 +2,6 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from imblearn.metrics import geometric_mean_score
 from scipy import stats
 from sklearn import metrics as reference
 
@@ -12,15 +11,17 @@ from imbfw.core.evaluation.significance import corrected_t_test
 
 @pytest.mark.filterwarnings("ignore")
 @given(st.lists(st.tuples(st.integers(0, 4), st.integers(0, 4)), min_size=1, max_size=30))
-def test_scores_equal_those_of_scikit_learn_and_imbalanced_learn(pairs):
+def test_scores_equal_those_of_scikit_learn(pairs):
     true, predicted = np.array(pairs).T
 
-    assert metrics.scores(metrics.confusion(true, predicted, 6)) == pytest.approx(
+    found = metrics.scores(metrics.confusion(true, predicted, 6))
+    del found["g_mean"]  # imbalanced-learn's, in tests/peers
+
+    assert found == pytest.approx(
         {
             "accuracy": reference.accuracy_score(true, predicted),
             "balanced_accuracy": reference.balanced_accuracy_score(true, predicted),
             "macro_f1": reference.f1_score(true, predicted, average="macro"),
-            "g_mean": geometric_mean_score(true, predicted, average="macro"),
             "weighted_f1": reference.f1_score(true, predicted, average="weighted"),
         }
     )

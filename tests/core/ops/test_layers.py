@@ -1,4 +1,4 @@
-"""The native graph ops against hand-worked cases, their plain-torch twins in float64, and PyG."""
+"""The native graph ops against hand-worked cases and their plain-torch twins in float64."""
 
 import pickle
 
@@ -92,19 +92,6 @@ def test_attend_matches_float64(instruction_set, targets, sources, heads, width,
         return ops.attend(matrix, *tensors, dropout=rate, seed=seed)
 
     assert_matches_float64(op, [(sources, heads, width), (sources, heads), (targets, heads), (heads * width,)], seed)
-
-
-@pytest.mark.filterwarnings("ignore::DeprecationWarning")
-def test_attend_matches_pyg():
-    layer = pytest.importorskip("torch_geometric.nn").GATConv(5, 4, heads=3, add_self_loops=False)
-    matrix = sparse(40, 40, density=0.2)
-
-    def ours(x):
-        values = layer.lin(x).view(40, 3, 4)
-        return ops.attend(matrix, values, (values * layer.att_src).sum(2), (values * layer.att_dst).sum(2), layer.bias)
-
-    expected = result_and_gradients(lambda x: layer(x, matrix.entries[0].flip(0)), [(40, 5)])
-    torch.testing.assert_close(result_and_gradients(ours, [(40, 5)]), expected)
 
 
 def test_thread_count_changes_no_bit(instruction_set, on_thread_counts):

@@ -13,12 +13,6 @@ EDGES = np.array([[0, 1, 1, 2], [1, 0, 1, 3]])  # a repeat, a loop, and an edge 
 ADJACENCY = sparse.coo_array((np.ones(4), EDGES), (4, 4))
 
 
-def pyg():
-    from torch_geometric.data import Data
-
-    return {"graph": Data(x=torch.tensor(X), y=torch.tensor(Y), edge_index=torch.tensor(EDGES))}
-
-
 def networkx():
     graph = nx.MultiDiGraph()
     graph.add_nodes_from(zip("abcd", [{"label": 1}, {"label": 0}, {}, {"label": 0}], strict=True))
@@ -27,16 +21,9 @@ def networkx():
     return {"graph": graph}
 
 
-def torch_sparse():
-    tensor = pytest.importorskip("torch_sparse").SparseTensor.from_edge_index(torch.tensor(EDGES), sparse_sizes=(4, 4))
-    return {"graph": tensor, "x": X, "y": Y}
-
-
 SOURCES = {
-    "pyg": pyg,
     "networkx": networkx,
     "networkx with arrays": lambda: networkx() | {"x": X},
-    "torch-sparse": torch_sparse,
     "scipy": lambda: {"graph": ADJACENCY.tocsr(), "x": sparse.csr_matrix(X), "y": Y},
     "torch": lambda: {"graph": torch.tensor(ADJACENCY.toarray()).to_sparse(), "x": torch.tensor(X), "y": Y},
     "pairs": lambda: {"graph": EDGES.T, "x": pd.DataFrame(X), "y": pd.Series([1, 0, None, 0], dtype="Int64")},

@@ -4,6 +4,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import FixedThresholdClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
+from sklearn.random_projection import GaussianRandomProjection
 from sklearn.svm import SVC
 
 import imbfw
@@ -45,8 +46,7 @@ def test_sparse_features_suit_estimators_that_take_them_and_those_that_do_not(na
 
 
 def test_the_seed_reaches_every_step_and_the_arrays_alone_predict_the_same():
-    imblearn = pytest.importorskip("imblearn")
-    method = Sklearn(estimator=imblearn.pipeline.make_pipeline(imblearn.over_sampling.SMOTE(), SVC()))
+    method = Sklearn(estimator=make_pipeline(GaussianRandomProjection(3), SVC()))
 
     np.testing.assert_array_equal(probabilities(method, seed=2**62), probabilities(method, seed=2**62, saved=True))
     assert (probabilities(method, seed=1) != probabilities(method, seed=2)).any()

@@ -7,6 +7,7 @@ from scipy import sparse
 from torch_geometric import nn
 
 import imbfw
+from imbfw.core import ops
 from imbfw.core.training.batch import Batch
 from imbfw.core.training.subgraph import Subgraph
 from imbfw.core.training.trainer import as_weights
@@ -62,6 +63,21 @@ def test_outputs_and_gradients_match(kind, settings, layers, storage, backend):
     upstream = torch.from_numpy(rng.normal(size=(5, 3)).astype(np.float32))
     found, expected = ([out, *torch.autograd.grad(out, weights.values(), upstream)] for out in (ours, theirs[rows]))
     torch.testing.assert_close(found, expected, atol=1e-4, rtol=1e-4)
+
+
+def test_attention_on_a_directed_graph_matches():
+    torch.manual_seed(0)
+    layer = nn.GATConv(5, 4, heads=3, add_self_loops=False)
+    present = np.random.default_rng(0).random((40, 40)) < 0.2
+    present[0], present[1] = True, False
+    matrix = ops.SparseMatrix(sparse.csr_array(present.astype(np.float32)))
+    x, upstream = torch.randn(40, 5, requires_grad=True), torch.randn(40, 12)
+
+    values = layer.lin(x).view(40, 3, 4)
+    ours = ops.attend(matrix, values, (values * layer.att_src).sum(2), (values * layer.att_dst).sum(2), layer.bias)
+
+    theirs = layer(x, matrix.entries[0].flip(0))
+    torch.testing.assert_close(*([out, *torch.autograd.grad(out, x, upstream)] for out in (ours, theirs)))
 
 
 @needs_torch_sparse
