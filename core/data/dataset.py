@@ -38,6 +38,14 @@ class Data:
     labels: Integers
     """Positions in `classes`, or -1 for an unlabelled row."""
     classes: tuple[str, ...]
+    class_values: NDArray[Any] | None = None
+    """The classes in the type that the source gave them, where it has types."""
+    positive_class: str | None = None
+    """Of two classes, the one that matters, if the user named it."""
+    weights: Floats | None = None
+    """How much each row counts, where the source says so."""
+    index: Any = None
+    """The pandas index of the frame that the rows came from."""
     graph: Neighbourhood | None = None
     ids: NDArray[Any] | None = None
     """Each row's id as it is spelled in the source; without any, rows go by position."""
@@ -68,6 +76,8 @@ class Data:
             "nodes": self.graph,
             "times": self.time,
             "groups": self.groups,
+            "weights": self.weights,
+            "index entries": self.index,
         }
         for what, given in sized.items():
             if given is not None and len(given) != len(self):
@@ -84,7 +94,9 @@ class Data:
         """A table, or with a (2, E) `edge_index` a graph. In `y`, -1, NaN and "" mean unlabelled."""
         labels, classes = encode_labels(y)
         graph = None if edge_index is None else Neighbourhood.from_edges(edge_index, len(labels))
-        return cls(features=x, labels=labels, classes=classes, graph=graph)
+        values = typed(classes, type_of(_label_array(y)))
+        index = next((one.index for one in (x, y) if hasattr(one, "iloc")), None)
+        return cls(features=x, labels=labels, classes=classes, class_values=values, index=index, graph=graph)
 
     def __len__(self) -> int:
         return np.shape(self.features)[0]
@@ -105,6 +117,15 @@ class Data:
     @cached_property
     def class_sizes(self) -> Integers:
         return np.bincount(self.labels[self.labelled], minlength=len(self.classes))
+
+    @property
+    def positive(self) -> int | None:
+        """Where just two classes have rows, the position of `positive_class`, or else of the rarer (or later) one."""
+        present = np.flatnonzero(self.class_sizes).tolist()
+        if len(present) != 2:
+            return None
+        named = [label for label in present if self.classes[label] == self.positive_class]
+        return min(named or reversed(present), key=lambda label: self.class_sizes[label])
 
     @property
     def description(self) -> str:
@@ -129,11 +150,11 @@ class Data:
         arrays += vars(self.split).values() if self.split else []
         edges = self.edge_list
         of_edges = [edges.ends, edges.time, edges.attributes and edges.attributes.values] if edges else []
-        arrays += [dense(array) for array in (self.time, self.groups, *of_edges) if array is not None]
+        arrays += [dense(array) for array in (self.time, self.groups, self.weights, *of_edges) if array is not None]
         ids = None if self.ids is None else [str(one) for one in self.ids]
         columns = [asdict(column) for column in self.columns or ()]
         header = [features.shape, [array.shape for array in arrays], self.classes, columns, ids]
-        header.append(edges and edges.directed)
+        header += [edges and edges.directed, self.positive_class]
         digest = hashlib.sha256(json.dumps(header).encode())
         for array in arrays:
             digest.update(np.ascontiguousarray(array).data)
@@ -142,7 +163,7 @@ class Data:
 
 def encode_labels(values: ArrayLike | Sequence[str]) -> tuple[Integers, tuple[str, ...]]:
     """Labels and class names. Among numbers, -1 and NaN mean unlabelled; among text, only "" does."""
-    array = np.asarray(values)
+    array = _label_array(values)
     if array.ndim != 1:
         raise ImbfwError(f"there must be one label for each row, got the shape {array.shape}.")
     if array.dtype.kind in "iuf":
@@ -150,21 +171,54 @@ def encode_labels(values: ArrayLike | Sequence[str]) -> tuple[Integers, tuple[st
         names = ["" if value == UNLABELLED else spelled(value) for value in distinct.tolist()]
     else:
         text = [spelled(value) for value in array.tolist()]
+        text = [name * (name != str(UNLABELLED)) for name in text] if type_of(array) in (int, float) else text
         first_seen: dict[str, int] = {}
         codes = np.array([first_seen.setdefault(name, len(first_seen)) for name in text], np.int64)
         names = list(first_seen)
+    if type_of(array) is float and {"inf", "-inf"} & set(names):
+        raise ImbfwError("a label is infinite. Give NaN for a row without a label.")
     classes = sorted(filter(None, names), key=natural_order)
     position = {name: index for index, name in enumerate(classes)}
     return np.array([position.get(name, UNLABELLED) for name in names], np.int64)[codes], tuple(classes)
 
 
+def _label_array(values: Any) -> NDArray[Any]:
+    if isinstance(values, np.ma.MaskedArray):
+        return np.where(np.ma.getmaskarray(values), np.array(None), values.data)
+    array = np.asarray(values)
+    # numpy would spell a NaN among text as "nan".
+    return np.array(values, object) if isinstance(values, list | tuple) and array.dtype.kind == "U" else array
+
+
+def type_of(array: NDArray[Any]) -> type | None:
+    """bool, int, float or str, if that is what all values are that are not missing."""
+    kinds = {array.dtype.kind}
+    if kinds == {"O"}:
+        samples = {type(value): value for value in array.ravel().tolist() if spelled(value)}
+        kinds = {np.asarray(value).dtype.kind for value in samples.values()}
+    types = {{"b": bool, "i": int, "u": int, "f": float, "U": str, "T": str}.get(kind) for kind in kinds}
+    return types.pop() if len(types) == 1 else float if types == {int, float} else None
+
+
+def typed(classes: Sequence[str], kind: type | None) -> NDArray[Any] | None:
+    """The values that `spelled` gave these names."""
+    if kind is None:
+        return None
+    return np.array(
+        [name == "True" if kind is bool else kind(name) for name in classes], object if kind is str else None
+    )
+
+
 def spelled(value: object) -> str:
     """A label or an id as text: "" where it is missing, and a whole number without ".0"."""
-    if isinstance(value, float):
+    if type(value) is str:
+        return value
+    if isinstance(value, float | np.floating):
         return "" if math.isnan(value) else str(int(value) if value.is_integer() else value)
     if isinstance(value, bytes):
         return value.decode(errors="backslashreplace")
-    return "" if value is None else str(value)
+    text = str(value)
+    return "" if value is None or text in ("<NA>", "NaT") else text
 
 
 def natural_order(name: str) -> tuple[float, str]:

@@ -10,12 +10,12 @@ from numpy.typing import NDArray
 from imbfw.core.base import limits
 from imbfw.core.base.arrays import Integers, Matrix, stored_values
 from imbfw.core.base.errors import ImbfwError
-from imbfw.core.data.columns import Column
-from imbfw.core.data.dataset import UNLABELLED, Data
+from imbfw.core.data.columns import Column, ColumnKind
+from imbfw.core.data.dataset import UNLABELLED, Data, typed
 from imbfw.core.data.neighbourhood import Neighbourhood
 from imbfw.core.reading import values
 from imbfw.core.reading.edges import EdgeList, find_id_column
-from imbfw.core.reading.kinds import UNUSED
+from imbfw.core.reading.kinds import DATES, UNUSED
 from imbfw.core.reading.layout import Layout, position_of
 from imbfw.core.reading.matrices import edge_pairs
 from imbfw.core.reading.settings import Reading
@@ -54,9 +54,10 @@ def assembled(
 ) -> Data:
     """`places` gives the sheet's position of each of the layout's columns, or -1. `roles` are the sheet's too."""
     ids = values.ids_of(sheet, roles["id"]) if "id" in roles else None
-    labels, classes = np.full(len(sheet), UNLABELLED), tuple[str, ...]()
+    labels, classes, class_values = np.full(len(sheet), UNLABELLED), tuple[str, ...](), None
     if "label" in roles:
         labels, classes = values.labels_of(sheet, roles["label"], settings)
+        class_values = typed(classes, sheet.text(roles["label"]).value_type)
     notes, graph = list(remarks), None
     if isinstance(edges, EdgeList):
         edges, unknown = edges.positions(sheet, roles.get("id"))
@@ -71,9 +72,14 @@ def assembled(
     else:
         kinds = {int(np.searchsorted(wanted, key)): kind for key, kind in layout.kinds.items() if kind not in UNUSED}
         features, categories = values.features_of(sheet, places[wanted], kinds, settings)
-        if layout.names or categories:
+        if layout.names or kinds:
             names = [(layout.names and layout.names[position]) or unnamed(position) for position in wanted.tolist()]
-            columns = tuple(Column(name, categories.get(index)) for index, name in enumerate(names))
+            special: dict[int, ColumnKind] = {index: "date" for index, kind in kinds.items() if kind in DATES}
+            special |= dict.fromkeys(np.flatnonzero(np.isin(places[wanted], list(sheet.vectors))).tolist(), "vector")
+            columns = tuple(
+                Column(name, categories.get(index), "category" if index in categories else special.get(index, "number"))
+                for index, name in enumerate(names)
+            )
         if gaps := int(np.isnan(stored_values(features)).sum()):
             notes.append(f"{gaps:,} missing value{'s' * (gaps > 1)}.")
     kept_settings = settings.model_dump(mode="json", include=KEPT_SETTINGS)
@@ -81,6 +87,10 @@ def assembled(
         features=features,
         labels=labels,
         classes=classes,
+        class_values=class_values,
+        positive_class=values.positive_class(classes, labels, settings.positive),
+        weights=sheet.weights,
+        index=sheet.index,
         graph=graph,
         ids=ids,
         columns=columns,

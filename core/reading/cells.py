@@ -20,15 +20,22 @@ from imbfw.core.reading.source import quoted
 
 CELLS_AT_ONCE = 1 << 18
 _TOTAL = re.compile(r"\s*(grand )?(totals?|sum|summe|gesamt)\s*:?\s*", re.IGNORECASE)
+_TYPES = {
+    bool: pa.types.is_boolean,
+    int: pa.types.is_integer,
+    float: pa.types.is_floating,
+    str: pa.types.is_large_string,
+}
 _ISO_DATE = r"^(\d{4}-\d\d-\d\d.*)?$"
 
 
 class ArrowText(Text):
     """Makes Python strings only when they are asked for, which a list of edges or a column of dates never does."""
 
-    def __init__(self, column: Any) -> None:
+    def __init__(self, column: Any, typed: bool = False) -> None:
         self.declared = pa.types.is_dictionary(column.type)
         self._column = column.cast(column.type.value_type) if self.declared else column
+        self.value_type = next((kind for kind, test in _TYPES.items() if typed and test(self._column.type)), None)
 
     @cached_property
     def arrow(self) -> Any:
@@ -82,6 +89,8 @@ def sheet_of(
     settings: Reading,
     usual_decimal: str | None = None,
     as_written: Callable[[], list[Any]] | None = None,
+    *,
+    typed: bool = False,
 ) -> Sheet:
     """`usual_decimal` is the mark to assume where neither the settings nor any number in the file tell.
 
@@ -97,7 +106,8 @@ def sheet_of(
 
     def spelling(position: int) -> Text:
         column = columns[position]
-        return ArrowText(as_written()[position][: len(column)] if as_written and not _is_string(column) else column)
+        column = as_written()[position][: len(column)] if as_written and not _is_string(column) else column
+        return ArrowText(column, typed)
 
     texts: dict[int, Text] = {position: spelling(position) for position, found in enumerate(read) if not found}
     numbers = [found[decimal] if decimal in found else next(iter(found.values())) for found in read if found]

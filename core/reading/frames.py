@@ -46,12 +46,15 @@ def sheet_of_frame(frame: Any, settings: Reading) -> Sheet:
     if not hasattr(frame, "iloc"):
         table = pa.table(frame)
         return sheet_of_columns("the data frame", table.column_names, table.columns, settings)
+    index = frame.index
     if settings.id is not None and settings.id == frame.index.name:
         frame = frame.reset_index()
     columns = [
         arrow_column(series.sparse.to_dense() if hasattr(series, "sparse") else series) for _, series in frame.items()
     ]
-    return sheet_of_columns("the data frame", list(map(str, frame.columns)), columns, settings)
+    sheet = sheet_of_columns("the data frame", list(map(str, frame.columns)), columns, settings)
+    sheet.index = index[: len(sheet)]
+    return sheet
 
 
 def arrow_column(values: Any) -> Any:
@@ -65,17 +68,19 @@ def sheet_of_columns(source: str, names: list[str], columns: list[Any], settings
     """A column of equally long lists, such as embeddings, becomes one column for each place."""
     if not columns or not len(columns[0]):
         raise ImbfwError(f"{source} has no rows.")
-    flat_names, flat, doubts = [], [], {}
+    flat_names, flat, doubts, vectors = [], [], {}, []
     for name, column in zip(names, columns, strict=True):
         if places := _places(column):
             flat_names += [f"{name.strip()}[{index}]" for index in range(len(places))]
+            vectors += range(len(flat), len(flat) + len(places))
             flat += places
             continue
         if pa.types.is_nested(column.type):
             doubts[len(flat)] = 0, f"it holds {column.type}, not a value or a vector. Add {quoted(name)} to `ignore`."
         flat_names.append(name.strip())
         flat.append(_plain(column))
-    sheet = sheet_of(source, flat, flat_names, settings, ".")
+    sheet = sheet_of(source, flat, flat_names, settings, ".", typed=True)
+    sheet.vectors = frozenset(vectors)
     sheet.doubts.update(doubts)
     return sheet
 

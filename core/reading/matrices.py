@@ -1,5 +1,6 @@
 """Tells features, labels and edges apart among named arrays."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -88,7 +89,7 @@ def label_column(
     by_number = {str(number): name for number, name in enumerate(classes)}
     if not classes or len(set(classes) - {""}) < len(classes) or not column.counts.keys() <= by_number.keys():
         return column, None
-    return column.mapped(lambda value: by_number.get(value, "")), classes
+    return replace(column.mapped(lambda value: by_number.get(value, "")), value_type=str), classes
 
 
 def edge_pairs(source: str, edges: Any, n_nodes: int) -> Any:

@@ -91,7 +91,9 @@ def _sheet(x: Any, y: Any, others: dict[str, Any], settings: Reading) -> Sheet:
 
         return _with_labels(sheet_of_frame(x, settings), y)
     arrays = {name: as_array(value) for name, value in (("x", x), ("y", y)) if value is not None}
-    return sheet_of_arrays("the data", arrays | others, settings, minus_one_is_class=False)
+    sheet = sheet_of_arrays("the data", arrays | others, settings, minus_one_is_class=False)
+    sheet.index = y.index if hasattr(y, "iloc") else None
+    return sheet
 
 
 def _with_labels(sheet: Sheet, y: Any) -> Sheet:

@@ -7,6 +7,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, PlainValidator
 from imbfw.core.base import limits
 from imbfw.core.base.errors import ImbfwError
 from imbfw.core.components.component import InputFile, Settings
+from imbfw.core.data.dataset import spelled
 
 
 def _column(value: object) -> str | int:
@@ -39,6 +40,8 @@ class Reading(Settings):
     """The column that identifies rows."""
     split: ColumnKey | None = None
     """A column of train / val / test, for the protocol `given`."""
+    positive: Annotated[str, BeforeValidator(spelled)] | None = None
+    """Of two classes, the one that matters; the rarer by default."""
     ignore: ColumnKeys = ()
     """Columns that are no features."""
     keep: ColumnKeys = ()

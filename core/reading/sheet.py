@@ -2,7 +2,7 @@
 
 import unicodedata
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from imbfw.core.base.arrays import Floats, Integers, Matrix
-from imbfw.core.data.dataset import Split, spelled
+from imbfw.core.data.dataset import Split, spelled, type_of
 from imbfw.core.reading.source import quoted
 
 
@@ -23,6 +23,8 @@ class Text:
     values: Sequence[str]
     declared: bool = False
     """Whether the file itself says that these are categories."""
+    value_type: type | None = None
+    """bool, int, float or str, where the source has types."""
 
     @classmethod
     def of(cls, cells: Iterable[str]) -> "Text":
@@ -32,13 +34,13 @@ class Text:
     @classmethod
     def of_array(cls, array: NDArray[Any]) -> "Text":
         if array.dtype.kind == "O":
-            return cls.of(map(spelled, array.tolist()))
+            return replace(cls.of(map(spelled, array.tolist())), value_type=type_of(array))
         distinct, codes = np.unique(array, return_inverse=True)
-        return cls(codes, [spelled(value) for value in distinct.tolist()])
+        return cls(codes, [spelled(value) for value in distinct.tolist()], value_type=type_of(array))
 
     def mapped(self, change: Callable[[str], str]) -> "Text":
         merged = Text.of(map(change, self.values))
-        return Text(merged.codes[self.codes], merged.values, self.declared)
+        return Text(merged.codes[self.codes], merged.values, self.declared, self.value_type)
 
     def cells(self) -> NDArray[np.object_]:
         return np.array(self.values, object)[self.codes]
@@ -91,6 +93,11 @@ class Sheet:
     classes: tuple[str, ...] | None = None
     """The classes in their order, where the file numbers them."""
     split: Split | None = None
+    weights: Floats | None = None
+    index: Any = None
+    """A pandas frame's own."""
+    vectors: frozenset[int] = frozenset()
+    """Columns that are places in a vector."""
     edges: Any = None
     """Positions or an adjacency matrix, where the same file holds them."""
     spelling: Callable[[int], Text] | None = None

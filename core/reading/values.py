@@ -11,7 +11,7 @@ from scipy import sparse
 
 from imbfw.core.base import limits
 from imbfw.core.base.arrays import Floats, Integers, Matrix, stored_values
-from imbfw.core.base.errors import ImbfwError
+from imbfw.core.base.errors import ImbfwError, suggestion
 from imbfw.core.data.dataset import UNLABELLED, Split, natural_order
 from imbfw.core.reading.dates import days
 from imbfw.core.reading.kinds import DATES, Kind, date_order
@@ -99,6 +99,18 @@ def check_labels(sheet: Sheet, position: int, settings: Reading) -> str:
     return (
         f"{quoted(doubtful)} is read as a class; if it means unlabelled, list it under `missing`." if doubtful else ""
     )
+
+
+def positive_class(classes: tuple[str, ...], labels: Integers, name: str | None) -> str | None:
+    if name is None:
+        return None
+    present = [classes[label] for label in np.unique(labels[labels != UNLABELLED])]
+    found = [name] if name in present else [one for one in present if gist(one) == gist(name)]
+    if len(found) != 1:
+        raise ImbfwError(f"`positive` names {quoted(name)}, which is no class. {suggestion(name, present)}")
+    if len(present) > 2:
+        raise ImbfwError(f"`positive` chooses one of two classes, and there are {len(present):,}. Leave it out.")
+    return found[0]
 
 
 def _usual_spellings(text: Text, key: Callable[[str], str]) -> dict[str, str]:

@@ -68,6 +68,8 @@ class Tabular(Dataset):
             features=data.features[kept],
             labels=data.labels[kept],
             ids=data.row_ids[kept],
+            index=None if data.index is None else data.index[kept],
+            weights=None if data.weights is None else data.weights[kept],
             split=data.split and Split(*(renumbered[part[kept[part]]] for part in vars(data.split).values())),
             notes=(*data.notes, f"Undersampled from {len(data):,} rows{', in the training part' * bool(data.split)}."),
         )
