@@ -1,11 +1,14 @@
 """Writing files so that none is ever seen half written, and no text in them can act as a formula."""
 
 import csv
+import hashlib
 import os
 import re
 import secrets
+import shutil
+import sys
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from itertools import chain, islice
 from pathlib import Path
 from types import SimpleNamespace
@@ -30,22 +33,64 @@ def writing(path: Path) -> Iterator[None]:
 
 @contextmanager
 def atomic(path: Path) -> Iterator[BinaryIO]:
-    """A file that takes the place of `path` once it is whole and on disk."""
+    """A file that takes the place of `path` once it is whole and on disk, with the same owner and permissions.
+
+    A symbolic link stays, and its target is replaced.
+    """
+    if is_standard_output(path):
+        sys.stdout.flush()
+        yield sys.stdout.buffer
+        sys.stdout.buffer.flush()
+        return
     with writing(path):
         if path.exists() and not path.is_file():  # a pipe or a device must not be replaced
             with path.open("wb") as stream:
                 yield stream
             return
+        check_writable(path)
+        path = real(path)
         path.parent.mkdir(parents=True, exist_ok=True)
         partial = path.with_name(f".{path.name[:50]}.{secrets.token_hex(8)}.partial")
+        mode = 0o600 if path.exists() else 0o666  # nobody may open it before it has the old file's permissions
         try:
-            with partial.open("xb") as file:
+            with open(partial, "xb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
+                _copy_access(path, partial)
                 yield file
                 file.flush()
                 os.fsync(file.fileno())
             partial.replace(path)
         finally:
             partial.unlink(missing_ok=True)
+
+
+def _copy_access(old: Path, new: Path) -> None:
+    with suppress(FileNotFoundError):
+        status = old.stat()
+        for owner in ((-1, status.st_gid), (status.st_uid, -1)):
+            with suppress(OSError):  # only root may give a file away
+                os.chown(new, *owner)
+        with suppress(PermissionError):  # some file systems have no permissions
+            shutil.copystat(old, new)  # access control lists too
+
+
+def check_writable(path: Path) -> None:
+    """Renaming would get round a file's own write protection."""
+    if path.exists() and not os.access(path, os.W_OK):
+        raise ImbfwError(f"{path} is read-only, so it is left as it is. Choose another name.")
+
+
+def is_standard_output(path: Path) -> bool:
+    return str(path) in ("-", "/dev/stdout")
+
+
+def real(path: Path) -> Path:
+    """Where any symbolic links lead, even if nothing is there yet."""
+    return Path(os.path.realpath(path))
+
+
+def file_checksum(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def remove_partials(folder: Path, pattern: str) -> None:
@@ -72,15 +117,20 @@ def as_it_was(cell: str) -> str:
     return cell[1:] if cell[:1] == "'" and inert(cell[1:]) == cell else cell
 
 
-def csv_lines(rows: Iterable[Iterable[object]]) -> list[str]:
+def csv_lines(rows: Iterable[Iterable[object]], delimiter: str = ",") -> list[str]:
     """Each row's inert cells as CSV, without a line end."""
     lines: list[str] = []
-    writer = csv.writer(SimpleNamespace(write=lines.append), lineterminator=LINE_END)
+    writer = csv.writer(SimpleNamespace(write=lines.append), delimiter=delimiter, lineterminator=LINE_END)
     writer.writerows([inert(cell) if isinstance(cell, str) else cell for cell in row] for row in rows)
     return [line.removesuffix(LINE_END) for line in lines]
 
 
-def write_csv(path: Path, header: Sequence[str], rows: Iterable[Iterable[object]]) -> None:
+def csv_text(header: Sequence[str], rows: Iterable[Iterable[object]], delimiter: str = ",") -> Iterator[str]:
+    """In pieces of many lines."""
     all_rows = chain([header], rows)
-    blocks = iter(lambda: csv_lines(islice(all_rows, ROWS_AT_ONCE)), [])
-    write_text(path, (LINE_END.join(lines) + LINE_END for lines in blocks))
+    blocks = iter(lambda: csv_lines(islice(all_rows, ROWS_AT_ONCE), delimiter), [])
+    return (LINE_END.join(lines) + LINE_END for lines in blocks)
+
+
+def write_csv(path: Path, header: Sequence[str], rows: Iterable[Iterable[object]]) -> None:
+    write_text(path, csv_text(header, rows))

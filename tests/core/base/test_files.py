@@ -55,3 +55,37 @@ def test_a_pipe_is_written_to_and_not_replaced(tmp_path):
     assert os.read(reader, 100) == b"through"
     assert stat.S_ISFIFO((tmp_path / "pipe").stat().st_mode)
     os.close(reader)
+
+
+@pytest.mark.parametrize("mode", [0o600, 0o664, 0o750])
+def test_a_replaced_file_has_its_permissions_from_the_first_byte(tmp_path, mode):
+    write_text(tmp_path / "a", "old")
+    (tmp_path / "a").chmod(mode)
+
+    with atomic(tmp_path / "a") as file:
+        assert stat.S_IMODE(os.fstat(file.fileno()).st_mode) == mode
+        file.write(b"new")
+
+    assert (stat.S_IMODE((tmp_path / "a").stat().st_mode), (tmp_path / "a").read_text()) == (mode, "new")
+
+
+@pytest.mark.parametrize("exists", [True, False])
+def test_a_link_stays_and_its_target_is_written(tmp_path, exists):
+    if exists:
+        write_text(tmp_path / "store" / "v1", "old")
+    (tmp_path / "latest").symlink_to("store/v1")
+
+    write_text(tmp_path / "latest", "new")
+
+    assert (tmp_path / "latest").is_symlink()
+    assert (tmp_path / "store" / "v1").read_text() == "new"
+
+
+def test_a_read_only_file_is_not_replaced(tmp_path, monkeypatch):
+    write_text(tmp_path / "a", "old")
+    monkeypatch.setattr(os, "access", lambda *_: False)  # root may write to anything
+
+    with pytest.raises(ValueError, match="read-only"):
+        write_text(tmp_path / "a", "new")
+
+    assert (tmp_path / "a").read_text() == "old"
