@@ -5,12 +5,12 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from imbfw.core.base.arrays import Integers, compact
+from imbfw.core.base.arrays import Floats, Integers, compact
 from imbfw.core.base.errors import ImbfwError
 from imbfw.core.base.seeds import generator
 from imbfw.core.components.protocol import Protocol
 from imbfw.core.data.dataset import UNLABELLED, Data, Split
-from imbfw.core.data.task import LabelledPart, Part, View
+from imbfw.core.data.task import LabelledPart, Part, Task, View
 from imbfw.core.reading.encoding import Encoding, needs_encoding
 
 
@@ -25,6 +25,11 @@ class Fold:
     test: Part
     classes: Integers
     """The data set's classes that occur in training. Methods number them from 0 and learn of no other."""
+    weights: Floats | None = None
+    """Of the training rows."""
+
+    def task(self, seed: int = 0, device: str = "cpu") -> Task:
+        return Task(self.train, self.validation, seed, device, self.weights)
 
     @property
     def test_rows(self) -> Integers:
@@ -98,7 +103,8 @@ def cut(data: Data, split: Split, view: View, setting: str = "transductive", rep
     validation = None
     if len(split.validation):
         validation = _labelled(part(split.validation, setting == "inductive"), data.labels[split.validation], classes)
-    return Fold(repeat, number, train, validation or None, part(split.test, setting == "inductive"), classes)
+    weights = None if data.weights is None else data.weights[split.train]
+    return Fold(repeat, number, train, validation or None, part(split.test, setting == "inductive"), classes, weights)
 
 
 def _occurring(labels: Integers) -> Integers:

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from imbfw.core.base.seeds import derive_seed
 from imbfw.core.components.protocol import Protocol
 from imbfw.core.data.dataset import Data
-from imbfw.core.data.task import Task, View
+from imbfw.core.data.task import View
 from imbfw.core.evaluation.folds import Fold, folds
 from imbfw.core.evaluation.pipeline import Pipeline
 from imbfw.core.evaluation.sweep import Trial
@@ -72,10 +72,7 @@ class Group:
             for trial, own in splits.labelled_for(trials, fold):
                 # The method's name, not the trial's: a point of a sweep is the run with those settings.
                 seed = derive_seed(splits.seed, splits.dataset, trial.name, *place)
-                key, task = (
-                    Key(splits.dataset, trial.title, *place),
-                    Task(own.train, own.validation, seed, splits.device),
-                )
+                key, task = Key(splits.dataset, trial.title, *place), own.task(seed, splits.device)
                 yield run_unit(key, trial.method, task, own, len(data.classes))
 
     def failed(self, message: str) -> list[Failure]:

@@ -15,7 +15,6 @@ from imbfw.core.base.errors import Fault, ImbfwError, PipelineError, explained
 from imbfw.core.base.progress import listener
 from imbfw.core.components.dataset import Dataset
 from imbfw.core.data.dataset import Data
-from imbfw.core.data.task import Task
 from imbfw.core.evaluation.folds import folds
 from imbfw.core.evaluation.pipeline import Pipeline
 from imbfw.core.evaluation.results import Results
@@ -112,7 +111,7 @@ class Run:
                 group.trials[fold.repeat, fold.number] = trials
                 for trial, own in splits.labelled_for(trials, fold):
                     try:
-                        trial.method.check(Task(own.train, own.validation, device=self.device))
+                        trial.method.check(own.task(device=self.device))
                     except Exception as error:
                         key = f"method[{positions[trial.name]}]"
                         faults.setdefault(key, Fault(key, f"on {dataset}: {explained(error)}"))
