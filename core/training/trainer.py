@@ -14,6 +14,7 @@ from imbfw.core.base.arrays import Arrays
 from imbfw.core.base.errors import ImbfwError
 from imbfw.core.base.progress import listener
 from imbfw.core.data.task import LabelledPart, Task
+from imbfw.core.ops.torch_threads import one_torch_thread
 from imbfw.core.training.batch import Batch, Lesson, Step, Weights
 from imbfw.core.training.optimiser import Optimiser
 from imbfw.core.training.plan import is_large, usual_fan_out
@@ -31,14 +32,9 @@ def repeatable(seed: int = 0) -> Iterator[None]:
 
     torch's own generator is seeded for plugins that draw from it, and restored afterwards.
     """
-    threads = torch.get_num_threads()
-    torch.set_num_threads(1)
-    try:
-        with torch.random.fork_rng(devices=[]):
-            torch.default_generator.manual_seed(seed)
-            yield
-    finally:
-        torch.set_num_threads(threads)
+    with one_torch_thread(), torch.random.fork_rng(devices=[]):
+        torch.default_generator.manual_seed(seed)
+        yield
 
 
 def as_weights(arrays: Arrays, device: str) -> Weights:
