@@ -7,23 +7,23 @@ from importlib import import_module
 from typing import Any
 
 from imbfw.core.components.registry import Registrar, hookimpl
-from imbfw.plugins import augmenters, backbones, datasets, losses, methods, protocols, samplers, searches, voters
 
 _FOLDERS = {
-    "dataset": datasets,
-    "backbone": backbones,
-    "sampler": samplers,
-    "loss": losses,
-    "augmenter": augmenters,
-    "voter": voters,
-    "search": searches,
-    "method": methods,
-    "protocol": protocols,
+    "dataset": "datasets",
+    "backbone": "backbones",
+    "sampler": "samplers",
+    "loss": "losses",
+    "augmenter": "augmenters",
+    "voter": "voters",
+    "reduction": "reductions",
+    "search": "searches",
+    "method": "methods",
+    "protocol": "protocols",
 }
 _TARGETS = {
-    (kind, name): f"{folder.__name__}.{target}"
+    (kind, name): f"{__name__}.{folder}.{target}"
     for kind, folder in _FOLDERS.items()
-    for name, target in folder.COMPONENTS.items()
+    for name, target in import_module(f"{__name__}.{folder}").COMPONENTS.items()
 }
 _HOMES = {target.partition(":")[2]: target.partition(":")[0] for target in _TARGETS.values()}
 

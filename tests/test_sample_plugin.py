@@ -27,7 +27,8 @@ def sample(tmp_path, monkeypatch):
 def test_the_sample_installs_keeps_its_contracts_and_runs_by_name(sample, cli):
     components = plugin_components("sample")
 
-    assert sorted(component.kind for component in components) == ["backbone", "dataset", "loss", "sampler", "voter"]
+    kinds = ["backbone", "dataset", "loss", "reduction", "sampler", "voter"]
+    assert sorted(component.kind for component in components) == kinds
     for component in components:
         check_component(component)
     assert cli("run", SAMPLE / "pipeline.toml", "--output", "out").status == 0

@@ -61,6 +61,10 @@ def voter(votes, **members):
     return faulty(imbfw.Voter, votes=lambda self, train: votes(train), **members)
 
 
+def reduction(rescale):
+    return faulty(imbfw.Reduction, rescale=lambda self, *given: rescale(*given))
+
+
 def search(change):
     class Changed:
         def __init__(self, index, *arguments):
@@ -121,6 +125,12 @@ FAULTS = [
     ("leaves_the_occurrences_alone", voter(lambda train: np.add(train.by_class, 1, out=train.by_class))),
     ("repeats_itself", voter(lambda train: noisy(train.own))),
     ("leaves_its_input_alone", voter(lambda train: train.labels.sort() or train.own)),
+    ("ranks_neighbours", faulty(imbfw.Reduction)),
+    ("ranks_neighbours", reduction(lambda distances, mine, theirs: distances - 9 * theirs)),
+    ("rescales_in_order", reduction(lambda distances, mine, theirs: distances * theirs)),
+    ("rescales_in_order", reduction(lambda distances, mine, theirs: 1 / (1 + distances))),
+    ("ranks_each_query_by_itself_once_saved", reduction(lambda distances, mine, theirs: distances / mine.sum())),
+    ("repeats_itself", reduction(lambda distances, mine, theirs: noisy(distances))),
     ("finds_neighbours", search(lambda index, queries, k: [part[:, 1:] for part in index.search(queries, k + 1)])),
     (
         "longer_lists_start_with_the_shorter",

@@ -10,7 +10,7 @@ import pluggy
 
 from imbfw.core.base.errors import ImbfwError, suggestion
 
-KINDS = ("dataset", "backbone", "sampler", "loss", "augmenter", "voter", "search", "method", "protocol")
+KINDS = ("dataset", "backbone", "sampler", "loss", "augmenter", "voter", "reduction", "search", "method", "protocol")
 
 hookimpl = pluggy.HookimplMarker("imbfw")
 

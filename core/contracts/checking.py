@@ -12,7 +12,7 @@ from imbfw.core.data.dataset import Data
 
 _HOMES = {
     "data": ("dataset", "protocol"),
-    "methods": ("method", "sampler", "voter", "search"),
+    "methods": ("method", "sampler", "voter", "reduction", "search"),
     "networks": ("backbone", "loss", "augmenter"),
 }
 

@@ -1,4 +1,4 @@
-"""Methods, samplers, voters and searches. Checking them imports no torch."""
+"""Methods, samplers, voters, reductions and searches. Checking them imports no torch."""
 
 import json
 from collections.abc import Iterator
@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from imbfw.core import ops
-from imbfw.core.base.arrays import Arrays, Floats
+from imbfw.core.base.arrays import Arrays, Floats, Integers
 from imbfw.core.base.errors import ImbfwError
 from imbfw.core.components.method import Method
 from imbfw.core.components.sampler import Sampler
@@ -17,6 +17,7 @@ from imbfw.core.data.dataset import Data
 from imbfw.core.data.task import Fitted, Part, Task
 from imbfw.core.evaluation.folds import Fold
 from imbfw.core.neighbours.occurrences import Occurrences
+from imbfw.core.neighbours.reduction import Reduction
 from imbfw.core.neighbours.search import Search
 from imbfw.core.neighbours.settings import NeighbourSearch
 from imbfw.core.neighbours.space import Space
@@ -128,25 +129,57 @@ def _lists(search: Search, fold: Fold, k: int = K) -> Iterator[Any]:
     yield from (*index.search(None, k), *index.search(fold.test.features, k))
 
 
+def _require_lists(distances: Floats, indices: Integers, shape: tuple[int, ...], n_candidates: int, own: bool) -> None:
+    require(indices.shape == shape and 0 <= indices.min() <= indices.max() < n_candidates, "an index is no row's.")
+    require((np.diff(distances, axis=1) >= 0).all(), "each list must have the nearest first.")
+    require(np.diff(np.sort(indices, axis=1), axis=1).all(), "a list holds a row twice.")
+    require(not own or (np.arange(len(indices)) != indices.T).all(), "a row is its own neighbour.")
+
+
 def finds_neighbours(search: Search, data: Data) -> None:
     fold = fold_of(data)
     x, found = fold.train.features, list(_lists(search, fold))
     for queries, distances, indices in [(None, *found[:2]), (fold.test.features, *found[2:])]:
         truth = ops.knn(x, K, queries=queries).indices
         require_scores(distances, truth.shape, "the distances")
-        require(
-            indices.shape == truth.shape and 0 <= indices.min() <= indices.max() < len(fold.train),
-            "an index is no row's.",
-        )
-        require((np.diff(distances, axis=1) >= 0).all(), "each list must have the nearest first.")
-        require(np.diff(np.sort(indices, axis=1), axis=1).all(), "a list holds a row twice.")
-        require(queries is not None or (np.arange(len(indices)) != indices.T).all(), "a row is its own neighbour.")
+        _require_lists(distances, indices, truth.shape, len(fold.train), own=queries is None)
         require(not search.exact or np.array_equal(indices, truth), "it is marked `exact`, and misses neighbours.")
 
 
 def longer_lists_start_with_the_shorter(search: Search, data: Data) -> None:
     short, long = (list(_lists(search, fold_of(data), k)) for k in (K, 3 * K))
     require(equal(short, [lists[:, :K] for lists in long]), "the first neighbours depend on how many are asked for.")
+
+
+def _reduced(reduction: Reduction, fold: Fold) -> Iterator[Any]:
+    space = Space.fit(NeighbourSearch(reduction=reduction), fold.train)
+    yield from (*space.own.nearest(K), *space.lookup(fold.test).nearest(K))
+
+
+def ranks_neighbours(reduction: Reduction, data: Data) -> None:
+    fold = fold_of(data)
+    found = list(_reduced(reduction, fold))
+    for part, scores, indices in [(fold.train, *found[:2]), (fold.test, *found[2:])]:
+        shape = (len(part), K)
+        require_scores(abs(scores) if reduction.signed else scores, shape, "unless it is `signed`, the dissimilarities")
+        _require_lists(scores, indices, shape, len(fold.train), own=part is fold.train)
+
+
+def rescales_in_order(reduction: Reduction, data: Data) -> None:
+    if type(reduction).rescale is not Reduction.rescale:
+        values = np.geomspace(1e-3, 1e3, 25)
+        scores = reduction.rescale(*np.meshgrid(values, values, values, indexing="ij"))
+        rounding = 1e-12 * abs(scores)
+        require((scores[1:] >= (scores - rounding)[:-1]).all(), "`rescale` must never fall as the distance grows.")
+        require((scores[..., 1:] <= (scores + rounding)[..., :-1]).all(), "`rescale` must never rise as `theirs` does.")
+
+
+def ranks_each_query_by_itself_once_saved(reduction: Reduction, data: Data) -> None:
+    fold, search = fold_of(data), NeighbourSearch(reduction=reduction)
+    space = Space.fit(search, fold.train)
+    of_some = Space.from_arrays(search, _saved(space.arrays)).lookup(Part(fold.test.view, fold.test.rows[:7]))
+    same = np.allclose(space.lookup(fold.test).nearest(K).distances[:7], of_some.nearest(K).distances)
+    require(same, "a query's list depends on the other queries, or on something that `learn` does not give.")
 
 
 CHECKS: dict[str, list[Check]] = {
@@ -156,5 +189,6 @@ CHECKS: dict[str, list[Check]] = {
     ],
     "sampler": [weighs_each_training_row, *steady(_weights)],
     "voter": [scores_each_class, scores_each_query_by_itself, leaves_the_occurrences_alone, *steady(_scores)],
+    "reduction": [ranks_neighbours, rescales_in_order, ranks_each_query_by_itself_once_saved, *steady(_reduced)],
     "search": [finds_neighbours, longer_lists_start_with_the_shorter, *steady(_lists)],
 }

@@ -91,6 +91,11 @@ def _mean_and_deviation(train: Matrix, filled: Floats) -> tuple[Floats, Floats]:
     return mean, np.sqrt((squares + (n_rows - filled) * mean**2) / n_rows)
 
 
+def suited_scale(features: Matrix) -> Scale:
+    """What `scale = "auto"` stands for."""
+    return "tfidf" if looks_like_counts(features) else "standard"
+
+
 def looks_like_counts(features: Matrix) -> bool:
     """Counts and word weights are non-negative, mostly zero, and spread over many columns of one unit."""
     if not sparse.issparse(features) or not features.nnz or features.data.min() < 0:

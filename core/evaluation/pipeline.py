@@ -15,14 +15,9 @@ from imbfw.core.components.dataset import Dataset
 from imbfw.core.components.faults import faults_of
 from imbfw.core.components.method import Method
 from imbfw.core.components.protocol import Protocol
-from imbfw.core.components.registry import installed
 from imbfw.core.evaluation.sweep import Trial, flattened, trials
 
 PROVENANCE = "provenance"  # the table of a resolved pipeline that describes a run and sets nothing
-
-
-def _first_protocol() -> Any:
-    return installed().names("protocol")[0]
 
 
 class Pipeline(Settings):
@@ -32,7 +27,7 @@ class Pipeline(Settings):
 
     seed: int = Field(default=0, ge=0)
     datasets: tuple[Dataset, ...] = Field(alias="dataset")
-    protocol: Protocol = Field(default_factory=_first_protocol)
+    protocol: Protocol = Field(default="holdout")  # type: ignore[assignment]
     methods: tuple[Method, ...] = Field(alias="method")
     baseline: str | None = None
     """The name of the method that the others are tested against."""

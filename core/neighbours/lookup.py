@@ -37,7 +37,7 @@ class Lookup(ABC):
     def __init__(self, n_rows: int, n_candidates: int, is_training: bool, depth: Depth | None = None) -> None:
         self.n_rows, self.n_candidates, self.is_training = n_rows, n_candidates, is_training
         self.longest = n_candidates - is_training
-        self._depth = depth
+        self.depth = depth
         self._found: Neighbours | None = None
 
     @abstractmethod
@@ -52,7 +52,7 @@ class Lookup(ABC):
         """[rows, k] distances and indices, ties to the lower index; fewer columns if there are not that many."""
         k = min(k, self.longest)
         if self._found is None or self.searched < k:
-            self._found = self._search(min(self._depth.covering(k), self.longest) if self._depth else k)
+            self._found = self._search(min(self.depth.covering(k), self.longest) if self.depth else k)
         return Neighbours(self._found.distances[:, :k], self._found.indices[:, :k])
 
     def neighbours(self, k: int) -> Neighbourhood:

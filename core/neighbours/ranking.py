@@ -32,7 +32,7 @@ class Ranked(NamedTuple):
     scores: Floats
     indices: Integers
     distances: Floats
-    """Before rescaling."""
+    """What votes are weighed by, if the scores can be negative."""
 
 
 def rank_listed(distances: Floats, indices: Integers, score: Score, lookup: Lookup, k: int) -> Ranked:
@@ -84,7 +84,7 @@ def rank_rescaled(lookup: Lookup, k: int, score: Score, favour: Floats, bound: B
         return np.maximum(distances[:, -1], edge[rows])
 
     everyone = np.arange(lookup.n_rows)
-    columns = without_spare_copies(lookup.points.selection.features, favour, k + 1)
+    columns = without_spare_copies(lookup.points.features, favour, k + 1)
     unsettled = [(columns[group], everyone, edge) for group in _groups(favour[columns])]
     seen, depth = 0, max(FIRST_DEPTH, 2 * k // len(unsettled))
     while unsettled:

@@ -4,6 +4,9 @@ from typing import Any, ClassVar, Protocol
 from imbfw.core.components.component import Component
 from imbfw.core.ops import Neighbours
 
+DEFAULT_SEARCH = "exact"
+APPROXIMATE_SEARCH = "faiss"  # the one to advise where an exact search is slow
+
 
 class Searcher(Protocol):
     """Rows prepared for searching, as in `ops.Index`."""

@@ -3,21 +3,16 @@
 import math
 from typing import Any, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, field_validator, model_validator
 
 from imbfw.core.base.errors import Fault, ImbfwError, PipelineError
-from imbfw.core.components.component import Settings
-from imbfw.core.components.registry import installed
+from imbfw.core.components.component import Component, Settings
 from imbfw.core.data.scaling import Scale
 from imbfw.core.data.task import Part
-from imbfw.core.neighbours.reductions import REDUCTIONS, ReductionName
-from imbfw.core.neighbours.search import Search
+from imbfw.core.neighbours.reduction import Reduction
+from imbfw.core.neighbours.search import DEFAULT_SEARCH, Search
 
-LIST_REDUCTIONS = ("shared-neighbours", "simhub")  # they read neighbour lists and no other distances
-
-
-def _first_search() -> Any:
-    return installed().names(Search.kind)[0]
+ADVICE_ON_LISTS = "Set `candidates`, to 50 say, if the reduction takes that; or choose one that reads lists alone."
 
 
 class NeighbourSearch(Settings):
@@ -31,45 +26,42 @@ class NeighbourSearch(Settings):
     """The exponent of the Minkowski distance."""
     scale: Scale = "none"
     """How features are scaled, fitted on the training part."""
-    reduction: ReductionName = "none"
-    """A dissimilarity with less hubness, on which neighbours are found instead."""
+    reduction: Literal["none"] | Reduction = "none"
+    """A dissimilarity with less hubness, on which neighbours are found instead: see `imbfw list reduction`."""
     reduction_neighbors: int | None = Field(default=None, ge=1)
-    """The neighbours that describe a row to the reduction: by default 10, or 50 for shared-neighbours and simhub."""
+    """The neighbours that describe a row to the reduction: by default its own number, 10 for most."""
     candidates: int | None = Field(default=None, ge=1)
     """Approximate the reduction from this many nearest rows alone. Without it, the reduction is exact."""
-    search: Search = Field(default_factory=_first_search)
+    search: Search = Field(default=DEFAULT_SEARCH)  # type: ignore[assignment]
     """How the nearest rows are found: exactly, unless this names an approximate search."""
     neighbours: Literal["features", "edges"] = "features"
     """Where a graph's nodes take their neighbours from."""
     hops: int = Field(default=2, ge=1, le=3)
     """Along edges, how far a node looks for its nearest training nodes. One that finds none goes by its features."""
 
+    @field_validator("reduction", mode="plain")
+    @classmethod
+    def _none_or_registered(cls, value: Any) -> Any:
+        return value if value == "none" else Reduction.model_validate(value)
+
     @model_validator(mode="after")
     def _fit_together(self) -> Self:
-        reduction, along_edges = REDUCTIONS.get(self.reduction), self.neighbours == "edges"
-        approximable = ", ".join(name for name, found in REDUCTIONS.items() if found.takes_candidates)
-        needs_all = reduction and self.reduction not in LIST_REDUCTIONS and not self.candidates
+        reduction, along_edges = self.reducer, self.neighbours == "edges"
         rules = [
             ("search", not self.search.exact and self.metric == "precomputed", "cannot apply to given distances."),
             (
                 "reduction",
-                not self.search.exact and needs_all,
-                f"needs all distances, which an approximate search does not find. Use one of {approximable}, "
-                "and set `candidates`, to 50 say.",
+                not self.search.exact and self._reduces_all_distances,
+                f"needs all distances, which an approximate search does not find. {ADVICE_ON_LISTS}",
             ),
             ("p", self.p != 2 and self.metric != "minkowski", 'has no effect here. Set metric = "minkowski".'),
             ("scale", self.scale != "none" and self.metric == "precomputed", "cannot apply to precomputed distances."),
             ("metric", along_edges and self.metric == "precomputed", 'cannot be "precomputed" along edges.'),
             ("reduction", along_edges and reduction, 'needs distances, which edges lack. Use neighbours = "features".'),
             (
-                "reduction",
-                self.reduction == "dissim-local" and self.metric != "euclidean",
-                f'"dissim-local" needs metric = "euclidean", got "{self.metric}". "csls" takes any metric.',
-            ),
-            (
                 "candidates",
                 self.candidates and reduction and not reduction.takes_candidates,
-                f'does not apply to "{self.reduction}". Remove it, or use one of: {approximable}.',
+                "does not apply to this reduction. Remove it.",
             ),
             (
                 "candidates",
@@ -77,18 +69,33 @@ class NeighbourSearch(Settings):
                 f"must be at least n_neighbors, {self.n_neighbors}, got {self.candidates}.",
             ),
         ]
-        if faults := [Fault(key, message) for key, broken, message in rules if broken]:
+        faults = [Fault(key, message) for key, broken, message in rules if broken]
+        if reduction:
+            try:
+                reduction.check(self)
+            except ImbfwError as error:
+                faults.append(Fault("reduction", str(error)))
+        if faults:
             raise PipelineError(type(self).__name__, faults)
         return self
 
     @property
+    def reducer(self) -> Reduction | None:
+        """The reduction, if there is one."""
+        return None if isinstance(self.reduction, str) else self.reduction
+
+    @property
     def reduction_size(self) -> int:
-        return 0 if self.reduction == "none" else self.reduction_neighbors or REDUCTIONS[self.reduction].default_size
+        return (self.reduction_neighbors or self.reducer.default_neighbors) if self.reducer else 0
+
+    @property
+    def _reduces_all_distances(self) -> bool:
+        return bool(self.reducer and not self.reducer.reads_lists_alone and not self.candidates)
 
     @property
     def plain_length(self) -> int:
         """The longest list under the plain distance that these settings read."""
-        return self.n_neighbors if self.reduction == "none" else max(self.reduction_size, self.candidates or 0)
+        return max(self.reduction_size, self.candidates or 0) if self.reducer else self.n_neighbors
 
     @property
     def prepared_length(self) -> int:
@@ -98,13 +105,13 @@ class NeighbourSearch(Settings):
     @property
     def plain_key(self) -> tuple[Any, ...]:
         """Equal for settings whose lists under the plain distance are the same."""
-        search = type(self.search), repr(vars(self.search))
-        return "neighbours", self.metric, self.p, self.scale, search, self.prepared_length
+        return "neighbours", self.metric, self.p, self.scale, _identity(self.search), self.prepared_length
 
     @property
     def key(self) -> tuple[Any, ...]:
         """Equal for settings whose lists are the same, apart from their length."""
-        return *self.plain_key, self.reduction, self.reduction_neighbors, self.candidates, self.neighbours, self.hops
+        reduction = self.reducer and _identity(self.reducer)
+        return *self.plain_key, reduction, self.reduction_neighbors, self.candidates, self.neighbours, self.hops
 
     def check_search(self, train: Part) -> None:
         """Raise `ImbfwError` if these training rows cannot be searched so."""
@@ -116,11 +123,10 @@ class NeighbourSearch(Settings):
             )
         if self.neighbours == "edges" and train.view.graph is None:
             raise ImbfwError('neighbours = "edges" needs a graph, and this is a table. Use "features".')
-        reduction = REDUCTIONS.get(self.reduction)
-        if reduction and reduction.most_rows and n_rows > reduction.most_rows:
+        if (reduction := self.reducer) and reduction.most_rows and n_rows > reduction.most_rows:
             raise ImbfwError(
-                f'"{self.reduction}" holds all distances and can take cubic time, so it is limited to '
-                f'{reduction.most_rows:,} training rows, got {n_rows:,}. Use "mutual-proximity".'
+                f'"{reduction.use}" is limited to {reduction.most_rows:,} training rows, got {n_rows:,}. '
+                "Choose another: `imbfw list reduction` shows them."
             )
         if self.metric == "precomputed":
             self._check_precomputed(train)
@@ -130,15 +136,14 @@ class NeighbourSearch(Settings):
         is_whole = ids[-1] == len(ids) - 1
         if matrix.shape[1] <= ids.max() or (is_whole and len(train) == len(ids) != matrix.shape[1]):
             raise ImbfwError(f"precomputed distances must be a square matrix, got the shape {matrix.shape}.")
-        if self.gives_lists(train) and self.reduction not in ("none", *LIST_REDUCTIONS):
-            if not REDUCTIONS[self.reduction].takes_candidates:
-                raise ImbfwError(f'"{self.reduction}" needs all distances, and a sparse matrix holds only lists.')
-            if not self.candidates:
-                raise ImbfwError(
-                    f'an exact "{self.reduction}" needs all distances, and a sparse matrix holds only lists. '
-                    "Set `candidates` to approximate it from them."
-                )
+        if self.gives_lists(train) and self._reduces_all_distances:
+            raise ImbfwError(f"the reduction needs all distances, and a sparse matrix holds lists. {ADVICE_ON_LISTS}")
 
     def gives_lists(self, train: Part) -> bool:
         """Whether the data is precomputed neighbour lists, with the other distances unknown."""
         return self.metric == "precomputed" and hasattr(train.view.features, "nnz")
+
+
+def _identity(component: Component) -> tuple[type, str]:
+    """Hashable, whatever its settings hold."""
+    return type(component), repr(vars(component))

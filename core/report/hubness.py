@@ -5,6 +5,7 @@ import numpy as np
 from imbfw.core.base.arrays import Integers, ratio
 from imbfw.core.base.errors import ImbfwError
 from imbfw.core.evaluation.results import Results
+from imbfw.core.evaluation.sweep import value_text
 from imbfw.core.neighbours import degenerate, measures
 from imbfw.core.neighbours.measures import HIGH_SKEWNESS, LOW_SKEWNESS, POINT_TYPES
 from imbfw.core.neighbours.occurrences import Occurrences
@@ -130,10 +131,11 @@ def _measures(survey: Survey) -> Table:
         if (
             isinstance(method, NeighbourSearch)
             and method.plain_key == search.plain_key
-            and method.reduction not in found
+            and method.reducer
+            and (name := value_text(method.reducer)) not in found
         ):
             at_same_k = method.model_copy(update={"n_neighbors": search.n_neighbors})
-            found[method.reduction] = survey.occurrences_under(at_same_k)
+            found[name] = survey.occurrences_under(at_same_k)
     rows = []
     for reduction, occurrences in found.items():
         values = map(measures.summary(occurrences).__getitem__, MEASURES)

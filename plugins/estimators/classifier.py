@@ -93,8 +93,8 @@ class HubnessClassifier(ClassifierMixin, NeighboursEstimator):
             if not 0 <= weights.min() <= weights.max() < np.inf:
                 raise ImbfwError(f"class_weight must hold finite weights of 0 or more, got {self.class_weight}.")
         view = view_of(X, self.metric)
-        task = Task(LabelledPart(view, view.ids, labels, len(classes)), device=self.device)
-        self.fitted_, self.method_, self.classes_ = method.fit(task, weights), method, classes
+        task = Task(LabelledPart(view, view.ids, labels, len(classes)), device=self.device, weights=weights)
+        self.fitted_, self.method_, self.classes_ = method.fit(task), method, classes
         self.recall_ = self.fitted_.info.get("recall")
         return self
 

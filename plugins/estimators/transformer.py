@@ -68,7 +68,8 @@ class HubnessReduction(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Neighb
             search = NeighbourSearch(**self._search_settings())
         except PipelineError as error:
             raise PipelineError(type(self).__name__, error.faults) from None
-        if search.reduction == "simhub" and y is not None and type_of_target(y) in ("binary", "multiclass"):
+        reads_labels = search.reducer and search.reducer.reads_labels
+        if reads_labels and y is not None and type_of_target(y) in ("binary", "multiclass"):
             X, y = validate_data(self, X, y, **ACCEPTED)
             classes, labels = np.unique(y, return_inverse=True)
             train: Part = LabelledPart(view_of(X, self.metric), np.arange(len(labels)), labels, len(classes))

@@ -1,14 +1,15 @@
-from dataclasses import replace
-from functools import cached_property
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, Literal
 
 import numpy as np
 from pydantic import Field
 
-from imbfw.core.base.arrays import Arrays, Floats, Integers
+from imbfw.core.base.arrays import Arrays, Floats, Integers, ratio
 from imbfw.core.base.errors import ImbfwError
 from imbfw.core.components.method import Method
 from imbfw.core.components.sampler import Sampler
+from imbfw.core.data.deferred import deferred
 from imbfw.core.data.neighbourhood import Neighbourhood
 from imbfw.core.data.task import Fitted, LabelledPart, Part, Task, View
 from imbfw.core.neighbours.occurrences import Occurrences
@@ -17,20 +18,13 @@ from imbfw.core.neighbours.space import Space
 from imbfw.core.neighbours.voter import Voter
 
 
+@dataclass(frozen=True, kw_only=True)
 class _FittedInMemory(Fitted):
-    """Keeps the searches that other methods share, and gathers the training rows only if it is saved."""
+    """Keeps the searches that other methods share."""
 
     space: Space
     learnt: Arrays
     prior: Floats
-
-    def __init__(self, space: Space, learnt: Arrays, prior: Floats, info: dict[str, Any]) -> None:
-        vars(self).update(space=space, learnt=learnt, prior=prior, info=info)
-
-    @cached_property
-    def arrays(self) -> Arrays:
-        learnt = {f"voter.{name}": array for name, array in self.learnt.items()}
-        return {**self.space.arrays, **learnt, "prior": self.prior}
 
 
 class KNN(NeighbourSearch, Method):
@@ -52,8 +46,7 @@ class KNN(NeighbourSearch, Method):
     def expect(self, train: Part) -> None:
         Space.expect(self, train, self.voter.longest_list)
 
-    def fit(self, task: Task, weights: Floats | None = None) -> Fitted:
-        """`weights`, one for each training row, multiply those that the settings give."""
+    def fit(self, task: Task) -> Fitted:
         self.check(task)
         train = task.train
         if self.voter.longest_list:
@@ -63,16 +56,18 @@ class KNN(NeighbourSearch, Method):
         occurrences = train.cached(
             (space, "occurrences", k), lambda: Occurrences(space.own.at(k), train.labels, train.n_classes)
         )
-        if weights is not None or self.sampler or self.class_weight != "none":
-            occurrences = replace(occurrences, weights=self._weights(train, occurrences, weights))
+        if task.weights is not None or self.sampler or self.class_weight != "none":
+            occurrences = replace(occurrences, weights=self._weights(train, occurrences, task.weights))
         info = {} if self.search.exact else {"recall": space.recall}
-        return _FittedInMemory(space, self.voter.learn(occurrences), occurrences.prior, info)
+        learnt, prior = self.voter.learn(occurrences), occurrences.prior
+        arrays = deferred(partial(_arrays, space, learnt, prior))
+        return _FittedInMemory(arrays, info, space=space, learnt=learnt, prior=prior)
 
     def predict(self, fitted: Fitted, part: Part, device: str = "cpu") -> Floats:
-        if not isinstance(fitted, _FittedInMemory) or fitted.space.device != device:
-            arrays = fitted.arrays
+        if not isinstance(fitted, _FittedInMemory) or fitted.space.points.device != device:
+            arrays, space = fitted.arrays, Space.from_arrays(self, fitted.arrays, device)
             learnt = {name.removeprefix("voter."): arrays[name] for name in arrays if name.startswith("voter.")}
-            fitted = _FittedInMemory(Space.from_arrays(self, arrays, device), learnt, arrays["prior"], fitted.info)
+            fitted = _FittedInMemory(arrays, space=space, learnt=learnt, prior=arrays["prior"])
         shape = (len(part), len(fitted.prior))
         if not len(part):
             return np.empty(shape)
@@ -87,13 +82,17 @@ class KNN(NeighbourSearch, Method):
     def _weights(self, train: LabelledPart, occurrences: Occurrences, given: Floats | None) -> Floats:
         weights = np.ones(len(train)) if given is None else given
         if self.class_weight == "balanced":
-            weights = weights / train.class_sizes[train.labels]
+            weights = ratio(weights, np.bincount(train.labels, weights)[train.labels])
         if self.sampler:
             on_graph = train if train.view.graph is not None else _linked(train, occurrences.neighbours)
             weights = weights * self.sampler.checked_weights(on_graph)
         if not weights.any():
             raise ImbfwError("every training row has the weight 0. Give some class a weight above 0.")
         return weights / weights.mean()
+
+
+def _arrays(space: Space, learnt: Arrays, prior: Floats) -> Arrays:
+    return {**space.arrays, **{f"voter.{name}": array for name, array in learnt.items()}, "prior": prior}
 
 
 def _linked(train: LabelledPart, lists: Neighbourhood) -> LabelledPart:

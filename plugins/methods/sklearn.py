@@ -1,6 +1,7 @@
 import inspect
 from collections.abc import Mapping
-from functools import cache, cached_property
+from dataclasses import dataclass
+from functools import cache
 from typing import Annotated, Any, Literal, Self
 
 import numpy as np
@@ -11,32 +12,57 @@ from imbfw.core.base.arrays import Arrays, Floats, Integers, Matrix, dense, pack
 from imbfw.core.base.errors import Fault, ImbfwError, PipelineError, suggestion
 from imbfw.core.base.seeds import generator
 from imbfw.core.components.method import Method
-from imbfw.core.data.scaling import Scale, Scaling, looks_like_counts
+from imbfw.core.data.deferred import deferred
+from imbfw.core.data.scaling import Scale, Scaling, suited_scale
 from imbfw.core.data.stratify import stratified_folds
 from imbfw.core.data.task import Fitted, Part, Task
 from imbfw.core.evaluation.sweep import point_text
 
 INNER_FOLDS = 3
+PROBE_ROWS = 32
+PROBE_TOLERANCE = 1e-3
 NAMES_A_FOLDER = "memory"  # scikit-learn's one parameter that reaches files: it loads pickles from there
 
 
-class _FittedEstimator(Fitted):
+@dataclass(frozen=True)
+class _FittedEstimator:
     """An estimator cannot be saved without pickle, so the arrays are the rows and the seed that fit it again."""
 
     estimator: Any
     scaling: Scaling
     features: Matrix
     labels: Integers
+    weights: Floats | None
     seed: int
 
-    def __init__(self, estimator: Any, scaling: Scaling, features: Matrix, labels: Integers, seed: int) -> None:
-        best = getattr(estimator, "best_params_", None)
-        info = {"choice": point_text(best)} if best else {}
-        vars(self).update(estimator=estimator, scaling=scaling, features=features, labels=labels, seed=seed, info=info)
-
-    @cached_property
     def arrays(self) -> Arrays:
-        return {**pack("train.features", self.features), "train.labels": self.labels, "seed": np.array([self.seed])}
+        rows = {**pack("train.features", self.features), "train.labels": self.labels}
+        weights = {} if self.weights is None else {"train.weights": self.weights}
+        return {**rows, **weights, "seed": np.array([self.seed]), "probe": self.probe()}
+
+    def predict(self, features: Matrix) -> Floats:
+        features = _as_trained(self.estimator, self.scaling.apply(features), like=self.features)
+        predicted = np.ravel(self.estimator.predict(features)).astype(np.int64)
+        probabilities = _probabilities(self.estimator, features, self.labels.max() + 1)
+        # Its own prediction stands where that is not the likeliest class, as under a tuned threshold.
+        overruled = np.flatnonzero(probabilities.argmax(axis=1) != predicted)
+        probabilities[overruled, predicted[overruled]] += 1.001 * probabilities[overruled].max(axis=1)
+        return probabilities / probabilities.sum(axis=1, keepdims=True)
+
+    def probe(self) -> Floats:
+        """Predictions that would show another fit. They are for points between training rows of unlike classes,
+        since any tree knows the rows themselves by heart."""
+        by_class = np.argsort(self.labels, kind="stable")
+        rows = self.features[by_class[np.arange(PROBE_ROWS) * (len(by_class) - 1) // (PROBE_ROWS - 1)]]
+        try:
+            return self.predict(0.375 * rows + 0.625 * rows[::-1])
+        except ValueError:  # some estimators refuse a point that is unlike every training row
+            return self.predict(rows)
+
+
+@dataclass(frozen=True, kw_only=True)
+class _FittedInMemory(Fitted):
+    model: _FittedEstimator
 
 
 class Sklearn(Method):
@@ -57,7 +83,7 @@ class Sklearn(Method):
             raise PipelineError(type(self).__name__, faults)
         for tried in [{}, *({key: value} for key, values in self.grid.items() for value in values)]:
             try:
-                estimator = self._unfitted(0).set_params(**tried)
+                estimator = self._unfitted(0, self.parameters).set_params(**tried)
                 if isinstance(self.estimator, str):
                     estimator._validate_params()  # what `fit` starts with; there is no public way to run it sooner
             except (TypeError, ValueError) as error:
@@ -73,30 +99,44 @@ class Sklearn(Method):
             settings["parameters"] = {key: repr(value) for key, value in given.items()}
         return settings
 
+    def check(self, task: Task) -> None:
+        from sklearn.utils.validation import has_fit_parameter
+
+        if task.weights is None:
+            return
+        if not has_fit_parameter(estimator := self._unfitted(0, self.parameters), "sample_weight"):
+            name = type(estimator).__name__
+            raise ImbfwError(f"the rows have weights, and {name} takes no `sample_weight`. Choose one that does.")
+
     def fit(self, task: Task) -> Fitted:
-        return self._fit(task.train.features, task.train.labels, task.seed % 2**32)
+        self.check(task)
+        model = self._fit(task.train.features, task.train.labels, task.weights, task.seed % 2**32)
+        choice = {"choice": point_text(self._points()[model.estimator.best_index_])} if self.grid else {}
+        return _FittedInMemory(deferred(model.arrays), choice, model=model)
 
     def predict(self, fitted: Fitted, part: Part, device: str = "cpu") -> Floats:
-        if not isinstance(fitted, _FittedEstimator):
-            arrays = fitted.arrays
-            fitted = self._fit(unpack("train.features", arrays), arrays["train.labels"], int(arrays["seed"][0]))
-        estimator, n_classes = fitted.estimator, fitted.labels.max() + 1
-        features = _as_trained(estimator, fitted.scaling.apply(part.features), like=fitted.features)
-        predicted = np.ravel(estimator.predict(features)).astype(np.int64)
-        probabilities = _probabilities(estimator, features, n_classes)
-        # Its own prediction stands where that is not the likeliest class, as under a tuned threshold.
-        overruled = np.flatnonzero(probabilities.argmax(axis=1) != predicted)
-        probabilities[overruled, predicted[overruled]] += 1.001 * probabilities[overruled].max(axis=1)
-        return probabilities / probabilities.sum(axis=1, keepdims=True)
+        model = fitted.model if isinstance(fitted, _FittedInMemory) else self._refit(fitted.arrays)
+        return model.predict(part.features)
 
-    def _fit(self, features: Matrix, labels: Integers, seed: int) -> _FittedEstimator:
-        suited = "tfidf" if self.scale == "auto" and looks_like_counts(features) else "standard"
-        estimator, scaling = self._unfitted(seed), Scaling.fit(suited if self.scale == "auto" else self.scale, features)
+    def _refit(self, arrays: Arrays) -> _FittedEstimator:
+        features, seed = unpack("train.features", arrays), int(arrays["seed"][0])
+        model = self._fit(features, arrays["train.labels"], arrays.get("train.weights"), seed)
+        if "probe" in arrays and not (gap := abs(model.probe() - arrays["probe"]).max()) <= PROBE_TOLERANCE:
+            raise ImbfwError(
+                f"this model is fitted again when it predicts, and now differs from the one that was saved, by up to "
+                f"{gap:.3f} in a probability. Use the version of scikit-learn that saved it, or fit a new model."
+            )
+        return model
+
+    def _fit(self, features: Matrix, labels: Integers, weights: Floats | None, seed: int) -> _FittedEstimator:
+        scaling = Scaling.fit(suited_scale(features) if self.scale == "auto" else self.scale, features)
+        estimator = self._unfitted(seed, self._current(self.parameters))
         if self.grid:
             estimator = self._tuning(estimator, labels, seed)
         # Copies, since an estimator may write to arrays that other methods share.
-        estimator.fit(_as_trained(estimator, scaling.apply(features), like=features), labels.copy())
-        return _FittedEstimator(estimator, scaling, features, labels, seed)
+        weighted = {} if weights is None else {"sample_weight": weights / weights.mean()}
+        estimator.fit(_as_trained(estimator, scaling.apply(features), like=features), labels.copy(), **weighted)
+        return _FittedEstimator(estimator, scaling, features, labels, weights, seed)
 
     def _tuning(self, estimator: Any, labels: Integers, seed: int) -> Any:
         from sklearn.metrics import f1_score, make_scorer
@@ -104,16 +144,28 @@ class Sklearn(Method):
 
         folds = PredefinedSplit(stratified_folds(labels, INNER_FOLDS, generator(seed, "grid")))
         macro_f1 = make_scorer(f1_score, average="macro", zero_division=0, pos_label=None)
-        return GridSearchCV(estimator, self.grid, scoring=macro_f1, cv=folds)
+        points = [{key: [value] for key, value in self._current(point).items()} for point in self._points()]
+        return GridSearchCV(estimator, points, scoring=macro_f1, cv=folds)
 
-    def _unfitted(self, seed: int) -> Any:
+    def _points(self) -> list[dict[str, Any]]:
+        from sklearn.model_selection import ParameterGrid
+
+        return list(ParameterGrid(self.grid))
+
+    def _current(self, parameters: dict[str, Any]) -> dict[str, Any]:
+        """scikit-learn has replaced the `C` of logistic regression by its inverse, `alpha`. Either will do here."""
+        if self.estimator != "LogisticRegression" or "C" not in parameters:
+            return parameters
+        return {key: value for key, value in parameters.items() if key != "C"} | {"alpha": 1 / parameters["C"]}
+
+    def _unfitted(self, seed: int, parameters: dict[str, Any]) -> Any:
         from sklearn.base import clone
 
         if isinstance(self.estimator, str):
-            estimator = _classifiers()[self.estimator](**self.parameters)
+            estimator = _classifiers()[self.estimator](**parameters)
         else:
             estimator = clone(self.estimator)
-            estimator.set_params(**clone(self.parameters, safe=False))
+            estimator.set_params(**clone(parameters, safe=False))
         unset = [key for key, value in estimator.get_params().items() if value is None]
         estimator.set_params(**{key: seed for key in unset if key.rpartition("__")[2] == "random_state"})
         return estimator
@@ -140,6 +192,8 @@ class Sklearn(Method):
                 faults.append(Fault(f"{table}.{key}", f"is not a parameter of {self.estimator}. {advice}"))
             elif key == "class_weight" and isinstance(value, Mapping):
                 faults.append(Fault(f"{table}.{key}", 'cannot name classes in a pipeline. Use "balanced".'))
+        if {"C", "alpha"} <= {key for _, key, _ in given}:
+            faults.append(Fault("parameters", "C and alpha both set the penalty. Give one of them."))
         return list(dict.fromkeys(faults))
 
 

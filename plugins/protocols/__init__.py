@@ -1,5 +1,5 @@
 COMPONENTS = {
-    "holdout": "holdout:Holdout",  # the first is a pipeline's default
+    "holdout": "holdout:Holdout",
     "cross-validation": "cross_validation:CrossValidation",
     "given": "given:Given",
     "step": "step:Step",

@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from imbfw.core.components.sampler import Sampler as Sampler
     from imbfw.core.data.dataset import Data as Data
     from imbfw.core.evaluation.pipeline import Pipeline as Pipeline
+    from imbfw.core.neighbours.reduction import Reduction as Reduction
     from imbfw.core.neighbours.search import Search as Search
     from imbfw.core.neighbours.voter import Voter as Voter
     from imbfw.core.running.runner import run as run
@@ -36,6 +37,7 @@ _NAMES = {
     "core.evaluation.pipeline": ["Pipeline"],
     "core.evaluation.results": ["Results"],
     "core.neighbours.ldi": ["ldi"],
+    "core.neighbours.reduction": ["Reduction"],
     "core.neighbours.search": ["Search"],
     "core.neighbours.voter": ["Voter"],
     "core.running.runner": ["run"],

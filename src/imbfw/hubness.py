@@ -27,6 +27,8 @@ from imbfw.core.neighbours.measures import (
     summary,
 )
 from imbfw.core.neighbours.occurrences import Occurrences
+from imbfw.core.neighbours.ranking import Ranked
+from imbfw.core.neighbours.reduction import ReferenceSet
 from imbfw.core.neighbours.settings import NeighbourSearch
 from imbfw.core.neighbours.space import Space
 
@@ -36,6 +38,8 @@ __all__ = [
     "NeighbourSearch",
     "Occurrences",
     "Queries",
+    "Ranked",
+    "ReferenceSet",
     "Space",
     "anti_hub_occurrence",
     "anti_hubs",

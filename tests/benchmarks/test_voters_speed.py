@@ -9,8 +9,8 @@ from sklearn.neighbors import KNeighborsClassifier, KNeighborsTransformer
 
 import imbfw
 from imbfw import HubnessClassifier, HubnessReduction, hubness
-from imbfw.core.neighbours.reductions import REDUCTIONS
 from imbfw.core.report.hubness import hubness_section
+from imbfw.plugins.reductions import COMPONENTS as REDUCTIONS
 from imbfw.plugins.voters import COMPONENTS
 
 SETTINGS = {**{name: {"voter": name} for name in COMPONENTS}, **{name: {"reduction": name} for name in REDUCTIONS}}
@@ -41,7 +41,7 @@ def pipeline_of(as_dataset, x, y, **settings):
 @pytest.mark.parametrize("case", ["dense-estimator", "dense-pipeline", "counts-estimator"])
 def test_fit_and_predict(benchmark, as_dataset, case, name, n_rows):
     kind, interface = case.split("-")
-    if n_rows > (getattr(REDUCTIONS.get(name), "most_rows", None) or n_rows):
+    if name in REDUCTIONS and n_rows > (hubness.NeighbourSearch(reduction=name).reducer.most_rows or n_rows):
         pytest.skip("past this reduction's limit")
     (x, y), cut = table(kind, n_rows), n_rows * 9 // 10
     settings = SETTINGS[name] | {"metric": "euclidean" if kind == "dense" or name == "dissim-local" else "cosine"}

@@ -11,7 +11,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import check_estimator
 
 from imbfw import HubnessClassifier, HubnessReduction, ImbfwError, ops
-from imbfw.core.neighbours.reductions import REDUCTIONS
+from imbfw.plugins.reductions import COMPONENTS as REDUCTIONS
 from imbfw.plugins.voters import COMPONENTS
 
 RNG = np.random.default_rng(0)

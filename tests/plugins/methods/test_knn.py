@@ -9,8 +9,8 @@ from scipy.spatial.distance import cdist
 import imbfw
 from imbfw import Data, Fitted, HubnessClassifier, LabelledPart, Neighbourhood, Part, PipelineError, Task, View, ops
 from imbfw.core.neighbours.points import Points
-from imbfw.core.neighbours.reductions import REDUCTIONS
 from imbfw.plugins import KNN, CrossValidation, Holdout
+from imbfw.plugins.reductions import COMPONENTS as REDUCTIONS
 from imbfw.plugins.voters import COMPONENTS
 
 RNG = np.random.default_rng(0)
@@ -115,6 +115,14 @@ def test_a_table_of_distances_gives_the_results_of_its_features(setting):
     np.testing.assert_allclose(given.units[0].probabilities, computed.units[0].probabilities, atol=1e-6)
 
 
+@pytest.mark.parametrize(("class_weight", "expected"), [("none", 6 / 8), ("balanced", 1 / (1 + 2 / 4))])
+def test_a_row_votes_with_the_weight_that_the_task_gives_it(class_weight, expected):
+    view, method = View.of([[1.0], [2], [3], [9]]), KNN(voter="majority", n_neighbors=3, class_weight=class_weight)
+    task = Task(LabelledPart(view, view.ids, np.array([0, 0, 1, 0]), 2), weights=np.array([1.0, 1, 6, 2]))
+
+    assert method.predict(method.fit(task), Part.whole(view))[0, 1] == pytest.approx(expected)
+
+
 class TestAlongEdges:
     # 0 and 1 train as class 0, and 2 as class 1. 3 touches all three, 4 touches 2, 5 touches 4, and 6 nothing.
     GRAPH = Neighbourhood.from_edges([[3, 3, 3, 4, 5], [0, 1, 2, 2, 4]], 7)
@@ -123,7 +131,7 @@ class TestAlongEdges:
 
     def predict(self, view):
         task = task_on(View.of(self.FEATURES, self.GRAPH), np.arange(3), np.array([0, 0, 1]))
-        return self.METHOD.predict(Fitted(self.METHOD.fit(task).arrays), Part(view, np.arange(3, 7)))
+        return self.METHOD.predict(Fitted(dict(self.METHOD.fit(task).arrays)), Part(view, np.arange(3, 7)))
 
     def test_the_nearest_training_nodes_vote_and_else_the_features(self):
         found = self.predict(View.of(self.FEATURES.copy(), self.GRAPH))

@@ -8,7 +8,7 @@ from sklearn.random_projection import GaussianRandomProjection
 from sklearn.svm import SVC
 
 import imbfw
-from imbfw import Fitted, LabelledPart, Part, PipelineError, Task, View
+from imbfw import Fitted, ImbfwError, LabelledPart, Part, PipelineError, Task, View
 from imbfw.plugins import Sklearn
 
 RNG = np.random.default_rng(0)
@@ -17,14 +17,14 @@ X = RNG.normal(size=(120, 5)) * [1, 10, 100, 1, 1] + Y[:, None]
 COUNTS = RNG.poisson(0.1 + 0.3 * Y[:, None], (120, 20))
 
 
-def probabilities(method, x=X, seed=0, saved=False):
+def probabilities(method, x=X, seed=0, saved=False, weights=None):
     view = View.of(x)
-    fitted = method.fit(Task(LabelledPart(view, np.arange(80), Y[:80], 2), seed=seed))
-    return method.predict(Fitted(fitted.arrays) if saved else fitted, Part(view, np.arange(80, 120)))
+    fitted = method.fit(Task(LabelledPart(view, np.arange(80), Y[:80], 2), seed=seed, weights=weights))
+    return method.predict(Fitted(dict(fitted.arrays)) if saved else fitted, Part(view, np.arange(80, 120)))
 
 
 def test_a_named_classifier_gets_its_parameters_and_scaled_features():
-    expected = make_pipeline(StandardScaler(), LogisticRegression(C=0.1)).fit(X[:80], Y[:80]).predict_proba(X[80:])
+    expected = make_pipeline(StandardScaler(), LogisticRegression(alpha=10)).fit(X[:80], Y[:80]).predict_proba(X[80:])
 
     found = probabilities(Sklearn(estimator="LogisticRegression", parameters={"C": 0.1}, scale="standard"))
 
@@ -68,6 +68,7 @@ def test_every_parameter_of_an_object_is_on_record():
         ('parameters = { memory = "cache" }', "parameters.memory +is not a parameter"),
         ('grid = { memory = ["cache"] }', "grid.memory +is not a parameter"),
         ("grid = { C = [1, -1] }", "grid +The 'C' parameter"),
+        ("parameters = { C = 1, alpha = 2 }", "Give one of them"),
         ("parameters = { C = -1 }", "'C' parameter"),
         ("parameters = { class_weight = { a = 2 } }", "cannot name classes"),
     ],
@@ -80,11 +81,44 @@ def test_a_pipeline_file_names_classifiers_and_their_parameters_alone(tmp_path, 
         imbfw.run(path)
 
 
+@pytest.mark.parametrize("settings", [{}, {"grid": {"C": [1.0]}}], ids=["plain", "grid"])
+def test_row_weights_reach_the_estimator_and_its_refit(settings):
+    weights = 1 + 9.0 * Y[:80]
+    expected = LogisticRegression().fit(COUNTS[:80], Y[:80], weights / weights.mean()).predict_proba(COUNTS[80:])
+
+    found = probabilities(Sklearn(**settings), COUNTS, saved=True, weights=weights)
+
+    np.testing.assert_allclose(found, expected, atol=1e-4)
+
+
+def test_an_estimator_that_takes_no_weights_refuses_them():
+    with pytest.raises(ImbfwError, match="takes no `sample_weight`"):
+        probabilities(Sklearn(estimator="KNeighborsClassifier"), weights=np.ones(80))
+
+
+@pytest.mark.parametrize("x", [X, COUNTS], ids=["dense", "counts"])
+def test_a_saved_model_whose_refit_differs_is_refused(x):
+    method, view = Sklearn(estimator="ExtraTreeClassifier"), View.of(x)
+    arrays = dict(method.fit(Task(LabelledPart(view, view.ids, Y, 2))).arrays)
+
+    assert method.predict(Fitted(arrays), Part.whole(view)).argmax(axis=1).mean() > 0.1
+    with pytest.raises(ImbfwError, match="differs from the one that was saved"):
+        method.predict(Fitted(arrays | {"seed": np.array([1])}), Part.whole(view))
+
+
+def test_an_estimator_that_refuses_new_points_can_be_saved():
+    method, view = Sklearn(estimator="RadiusNeighborsClassifier"), View.of(X)
+    arrays = dict(method.fit(Task(LabelledPart(view, view.ids, Y, 2))).arrays)
+
+    np.testing.assert_array_equal(method.predict(Fitted(arrays), Part.whole(view)).argmax(axis=1), Y)
+
+
 def test_a_grid_is_settled_on_the_training_rows():
     method = Sklearn(grid={"C": [1e-6, 10]}, scale="standard")
 
     np.testing.assert_allclose(probabilities(method), probabilities(Sklearn(parameters={"C": 10}, scale="standard")))
     np.testing.assert_array_equal(probabilities(method), probabilities(method, saved=True))
+    assert method.fit(Task(LabelledPart(View.of(X), np.arange(120), Y, 2))).info == {"choice": "C=10"}
 
 
 @pytest.mark.parametrize(("x", "scale"), [(X, "standard"), (RNG.poisson(0.2, (120, 60)), "tfidf")])

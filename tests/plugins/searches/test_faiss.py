@@ -111,7 +111,7 @@ def test_a_long_exact_search_names_the_setting_first(monkeypatch, caplog):
 
 @pytest.mark.parametrize(
     ("settings", "message"),
-    [({"reduction": "nicdm"}, "set `candidates`"), ({"voter": "aknn"}, "exact"), ({"metric": "precomputed"}, "given")],
+    [({"reduction": "nicdm"}, "Set `candidates`"), ({"voter": "aknn"}, "exact"), ({"metric": "precomputed"}, "given")],
 )
 def test_what_needs_all_distances_is_refused(settings, message):
     with pytest.raises(ImbfwError, match=message):

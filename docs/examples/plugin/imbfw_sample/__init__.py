@@ -8,5 +8,6 @@ def imbfw_register(registry):
     registry.add("dataset", "rings", "imbfw_sample.tables:Rings")
     registry.add("sampler", "square-root", "imbfw_sample.tables:SquareRoot")
     registry.add("voter", "trusted", "imbfw_sample.tables:Trusted")
+    registry.add("reduction", "relative", "imbfw_sample.tables:Relative")
     registry.add("backbone", "skip-gcn", "imbfw_sample.networks:SkipGCN")
     registry.add("loss", "margin", "imbfw_sample.networks:Margin")

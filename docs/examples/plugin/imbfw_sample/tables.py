@@ -37,3 +37,13 @@ class Trusted(imbfw.Voter):
 
     def votes(self, train):
         return train.under_own_label((train.good + self.smoothing) / (train.good + train.bad + self.smoothing))
+
+
+class Relative(imbfw.Reduction):
+    """The distance over the training row's mean distance to its own nearest, which pushes hubs away."""
+
+    power: float = Field(default=0.5, gt=0)
+    """The exponent of that mean distance."""
+
+    def rescale(self, distances, mine, theirs):
+        return distances / theirs**self.power

@@ -9,9 +9,9 @@ from imbfw import ImbfwError, LabelledPart, Part, View
 from imbfw.core.neighbours import ranking
 from imbfw.core.neighbours.arguments import occurrences
 from imbfw.core.neighbours.measures import skewness
-from imbfw.core.neighbours.reductions import REDUCTIONS
 from imbfw.core.neighbours.settings import NeighbourSearch
 from imbfw.core.neighbours.space import Space
+from imbfw.plugins.reductions import COMPONENTS as REDUCTIONS
 
 K = 6
 
