@@ -43,7 +43,10 @@ def run(
     """Run every method of a pipeline on every data set, and compare them."""
     with importing():
         from imbfw.cli.run import run_pipeline
+        from imbfw.core.base.outputs import names_a_table
 
+    if output and names_a_table(output):
+        raise ImbfwError(f"a run writes a folder, and {output} names a table. Name a folder; it will hold results.csv.")
     raise typer.Exit(run_pipeline(pipeline, output, jobs, device, cluster))
 
 
@@ -55,7 +58,12 @@ def audit(
     ] = None,
     id_column: IdColumn = None,
     edges: Edges = None,
-    output: Annotated[Path | None, typer.Option(metavar="DIR", help="The folder for report.html and rows.csv.")] = None,
+    output: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="DIR", help="The folder for report.html and rows.csv; or a file or -, for the rows alone."
+        ),
+    ] = None,
     assignments: Assignments = None,
 ) -> None:
     """Find the classes at risk and the labels that may be wrong."""
@@ -83,7 +91,7 @@ def fit(
 def predict(
     model: Annotated[Path, typer.Argument(help="A file that `imbfw fit` wrote.")],
     data: Annotated[Path, typer.Argument(help="A table, the nodes of a graph, or a pipeline with one data set.")],
-    output: Annotated[Path, typer.Option(metavar="FILE", help="The CSV file to write.")],
+    output: Annotated[Path, typer.Option(metavar="FILE", help="A .csv, .tsv, .jsonl, .parquet or .xlsx, or -.")],
     edges: Edges = None,
     unlabelled: Annotated[bool, typer.Option("--unlabelled", help="Only the rows that have no label.")] = False,
     id_column: IdColumn = None,

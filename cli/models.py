@@ -4,8 +4,10 @@ from collections.abc import Sequence
 from contextlib import nullcontext
 from pathlib import Path
 
+from imbfw.cli.output import output_name, talking_beside
 from imbfw.cli.reading import naming_options, settings_of
 from imbfw.cli.terminal import say, show_table, showing_progress
+from imbfw.core.data.dataset import spelled
 from imbfw.core.storage.model import fit, load
 from imbfw.core.storage.model.predictions import check_output
 
@@ -13,9 +15,10 @@ from imbfw.core.storage.model.predictions import check_output
 def fit_model(pipeline: Path, path: Path, device: str) -> None:
     with showing_progress():
         model = fit(pipeline, path, device=device)
-    if choice := model.fitted.info.get("choice"):
-        say(str(choice))
-    say(f"{model.method.title} is fitted and saved as {path}. `imbfw predict` applies it.")
+    with talking_beside(path):
+        if choice := model.fitted.info.get("choice"):
+            say(str(choice))
+        say(f"{model.method.title} is fitted and saved as {output_name(path)}. `imbfw predict` applies it.")
 
 
 def predict_rows(
@@ -35,8 +38,9 @@ def predict_rows(
         predictions = loaded.predict(data, edges, unlabelled=unlabelled, device=device, **settings)
     predictions.to_csv(output)
     counts = sorted(predictions.counts.items(), key=lambda pair: -pair[1])
-    shown = [[name, f"{count:,}"] for name, count in counts[:20]]
+    shown = [[spelled(name), f"{count:,}"] for name, count in counts[:20]]
     if others := counts[20:]:
         shown.append([f"{len(others):,} other classes", f"{sum(count for _, count in others):,}"])
-    show_table("Predicted", ["class", "rows"], shown)
-    say(f"\nWrote {len(predictions):,} row{'s' * (len(predictions) > 1)} to {output}.")
+    with talking_beside(output):
+        show_table("Predicted", ["class", "rows"], shown)
+        say(f"\nWrote {len(predictions):,} row{'s' * (len(predictions) > 1)} to {output_name(output)}.")

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from imbfw.cli.terminal import say
 from imbfw.core.base.errors import ImbfwError
-from imbfw.core.base.files import write_text
+from imbfw.core.base.files import is_standard_output, write_text
 
 
 def write_starter(path: Path) -> None:
@@ -16,4 +16,5 @@ def write_starter(path: Path) -> None:
     if os.path.lexists(path):
         raise ImbfwError(f"{path} exists and is left as it is. Name another file: imbfw init other.toml")
     write_text(path, files(__package__).joinpath("starter.toml").read_text(encoding="utf-8"))
-    say(f"Wrote {path}. Run it with: imbfw run {shlex.quote(str(path))}")
+    if not is_standard_output(path):
+        say(f"Wrote {path}. Run it with: imbfw run {shlex.quote(str(path))}")

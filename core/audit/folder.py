@@ -1,16 +1,20 @@
 """An audit's folder. It replaces nothing but the unedited files of an audit of the same data."""
 
-import hashlib
 import json
 from collections.abc import Callable
 from pathlib import Path
 
 from imbfw.core.base.errors import ImbfwError
-from imbfw.core.base.files import write_text, writing
+from imbfw.core.base.files import file_checksum, write_text, writing
 from imbfw.core.storage.run_folder import RESOLVED
 
 ROWS, REPORT = "rows.csv", "report.html"
 RECORD = ".audit.json"  # which data was audited, and the checksum of each file as it was written
+
+
+def rows_of(data_checksum: str) -> str:
+    """What an audit's rows are called where they are written without a folder."""
+    return f"the audit of the data {data_checksum[:8]}"
 
 
 class AuditFolder:
@@ -27,7 +31,7 @@ class AuditFolder:
     def write(self, name: str, writer: Callable[[Path], None]) -> None:
         writer(self.path / name)
         with writing(self.path):
-            self._record[name] = _checksum(self.path / name)
+            self._record[name] = file_checksum(self.path / name)
         write_text(self.path / RECORD, json.dumps(self._record))
 
     def _check_files(self, earlier: dict[str, str]) -> None:
@@ -39,7 +43,7 @@ class AuditFolder:
                 problem = "exists and is not from an audit"
             elif earlier.get("data") != self._record["data"]:
                 problem = "is from an audit of other data"
-            elif not file.is_file() or _checksum(file) != earlier[name]:
+            elif not file.is_file() or file_checksum(file) != earlier[name]:
                 problem = "has been edited since the last audit"
             else:
                 self._record[name] = earlier[name]
@@ -51,8 +55,3 @@ class AuditFolder:
             return dict(json.loads((self.path / RECORD).read_bytes()))
         except (OSError, TypeError, ValueError):
             return {}
-
-
-def _checksum(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()

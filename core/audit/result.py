@@ -4,14 +4,17 @@ from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+import numpy as np
+
 from imbfw.core.audit.classes import ClassFacts, class_facts
 from imbfw.core.audit.findings import Findings
-from imbfw.core.audit.folder import REPORT, ROWS, AuditFolder
+from imbfw.core.audit.folder import REPORT, ROWS, AuditFolder, rows_of
 from imbfw.core.audit.rows import Ranking, Row
 from imbfw.core.audit.subject import Subject
 from imbfw.core.audit.surroundings import Surroundings
 from imbfw.core.audit.verdicts import Verdicts, judge
 from imbfw.core.base.files import write_csv, write_text
+from imbfw.core.base.outputs import names_a_table, write_table
 from imbfw.core.base.progress import listener
 from imbfw.core.base.seeds import generator
 from imbfw.core.data.dataset import Data
@@ -50,10 +53,17 @@ class Audit:
 
     @cached_property
     def rows(self) -> "pd.DataFrame":
-        """rows.csv, most suspect first. The index is each row's position in the data."""
+        """rows.csv, most suspect first. The index is the frame's, or else each row's position in the data."""
         import pandas as pd
 
-        return pd.DataFrame(self.ranking, self.ranking.order, Row._fields)
+        data, order = self.subject.data, self.ranking.order
+        rows = pd.DataFrame(self.ranking, order if data.index is None else data.index[order], Row._fields)
+        if data.class_values is not None and data.class_values.dtype != object:
+            for column in ("label", "suggested"):
+                labels = pd.Index(data.classes).get_indexer(rows[column])
+                values = data.class_values if labels.min() >= 0 else pd.array(data.class_values)  # which can hold gaps
+                rows[column] = pd.api.extensions.take(values, labels, allow_fill=True)
+        return rows
 
     @cached_property
     def classes(self) -> "pd.DataFrame":
@@ -63,9 +73,13 @@ class Audit:
         return pd.DataFrame(map(asdict, self.class_facts))
 
     def save(self, folder: str | PathLike[str]) -> None:
-        """Write rows.csv and report.html."""
+        """Write rows.csv and report.html. Given a table's name, such as rows.xlsx, write the rows alone as that."""
         from imbfw.core.audit.page import render_audit
 
+        if names_a_table(Path(folder)):
+            columns = dict(zip(Row._fields, np.array(list(self.ranking), object).T, strict=True))
+            write_table(Path(folder), rows_of(self.subject.data.checksum), columns)
+            return
         target = AuditFolder(Path(folder), self.subject.data.checksum)
         target.write(ROWS, lambda path: write_csv(path, Row._fields, self.ranking))
         target.write(REPORT, lambda path: write_text(path, render_audit(self)))

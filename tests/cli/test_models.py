@@ -1,7 +1,13 @@
 import csv
+import io
 from pathlib import Path
 
+import numpy as np
+import pandas as pd
 import pytest
+
+import imbfw
+from imbfw.core.base.outputs import write_table
 
 ROWS = [
     f"{'=a' if row == 0 else f'{row:03}'},{row % 2 * 5 + row / 50},{'-1' if row % 2 else '@b'}" for row in range(20)
@@ -78,6 +84,8 @@ def test_no_other_file_is_replaced(cli, model, target):
         ("predict model rows.csv --output out.csv --device tpu", "tpu"),
         ("fit pipeline.toml --model other --device tpu", "tpu"),
         ("fit two.toml --model other", "must have one method"),
+        ("predict model rows.csv --output out.xls", "format of its name"),
+        ("run pipeline.toml --output out.xlsx", "writes a folder"),
         ("fit pipeline.toml --model rows.csv/model", "cannot write"),
     ],
 )
@@ -88,3 +96,72 @@ def test_a_mistake_exits_with_2(cli, model, command, message):
 
     assert outcome.status == 2
     assert message in outcome.err
+
+
+READERS = {
+    "csv": pd.read_csv,
+    "csv.gz": pd.read_csv,
+    "tsv": pd.read_table,
+    "jsonl": lambda path, dtype: pd.read_json(path, lines=True, dtype=dtype),
+    "parquet": lambda path, dtype: pd.read_parquet(path),
+    "XLSX": lambda path, dtype: pd.read_excel(path, dtype=dtype),
+}
+
+
+@pytest.mark.parametrize("suffix", READERS)
+def test_an_output_is_in_the_format_of_its_name_until_it_is_edited(cli, model, suffix):
+    output = Path(f"out.{suffix}")
+    assert [cli("predict", model, "rows.csv", "--output", output).status for _ in range(2)] == [0, 0]
+
+    found, expected = READERS[suffix](output, dtype={"id": str}), imbfw.load(model).predict("rows.csv").frame()
+    assert found["id"].tolist()[1:] == expected["id"].tolist()[1:]
+    pd.testing.assert_frame_equal(found.iloc[:, 2:], expected.iloc[:, 2:], check_dtype=False, atol=1e-7)
+
+    edited = output.read_bytes()[:-2]
+    output.write_bytes(edited)
+    refused = cli("predict", model, "rows.csv", "--output", output)
+    assert (refused.status, output.read_bytes()) == (2, edited)
+    assert "has been edited" in refused.err
+
+
+def test_a_workbook_holds_text_as_text(tmp_path):
+    from openpyxl import load_workbook
+
+    cells = ["=1+1", "{=1}", "007", "http://a.example", "<r><t>x</t></r>", 10**17 + 1]
+
+    write_table(tmp_path / "t.xlsx", "cells", {"=a": np.array(cells, object)})
+
+    found = [(cell.data_type, cell.value) for cell in load_workbook(tmp_path / "t.xlsx").active["A"]]
+    assert found == [("s", str(cell)) for cell in ["=a", *cells]]
+
+
+def test_a_dash_is_standard_output_and_gets_the_rows_alone(cli, model):
+    cli("predict", model, "rows.csv", "--output", "out.csv")
+
+    piped, audited = cli("predict", model, "rows.csv", "--output", "-"), cli("audit", "rows.csv", "--output", "-")
+
+    assert piped.out.splitlines() == Path("out.csv").read_text().splitlines()
+    assert "21 rows to standard output" in piped.err
+    assert len(pd.read_csv(io.StringIO(audited.out))) == 21
+    assert not Path("-").exists()
+
+
+def test_an_audit_named_as_a_table_is_one_and_predictions_do_not_replace_it(cli, model):
+    assert cli("audit", "rows.csv", "--output", "rows.parquet").status == 0
+
+    assert cli("predict", model, "rows.csv", "--output", "rows.parquet").status == 2
+    assert len(pd.read_parquet("rows.parquet")["suspicion"]) == 21
+
+
+def test_outputs_keep_their_link_and_permissions(cli, model):
+    cli("predict", model, "rows.csv", "--output", "out.csv")
+    for name in (model, "out.csv"):
+        Path(name).chmod(0o600)
+        Path(f"latest-{name}").symlink_to(name)
+
+    assert cli("fit", "pipeline.toml", "--model", "latest-model").status == 0
+    assert cli("predict", model, "rows.csv", "--unlabelled", "--output", "latest-out.csv").status == 0
+
+    assert len(read("out.csv")) == 2
+    for name in (model, "out.csv"):
+        assert Path(f"latest-{name}").is_symlink() and Path(name).stat().st_mode & 0o777 == 0o600

@@ -42,11 +42,13 @@ def fit(
     encoding = Encoding.fit(data, data.labelled)
     view = data.view(encoding.apply(data))
     fold = cut(data, Split(data.labelled, nothing, nothing), view)
-    task = Task(fold.train, None, derive_seed(pipeline.seed, dataset.title, method.title, 0, 0), device)
+    seed = derive_seed(pipeline.seed, dataset.title, method.title, 0, 0)
+    task = Task(fold.train, None, seed, device, None if data.weights is None else data.weights[data.labelled])
     with failing_as(method), listener().track(f"fitting {method.title}", None):
         method.check(task)
         fitted = method.fit(task)
-    classes = tuple(data.classes[label] for label in fold.classes)
+    values = data.classes if data.class_values is None else data.class_values.tolist()
+    classes = tuple(values[label] for label in fold.classes)
     nodes = None if data.graph is None else Nodes.of(data, view.features)
     model = Model(method, fitted, classes, len(data), describe(data), encoding, nodes)
     if path is not None:

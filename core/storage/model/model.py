@@ -10,6 +10,7 @@ import numpy as np
 from imbfw.core import ops
 from imbfw.core.base.arrays import compact
 from imbfw.core.base.errors import ImbfwError, explained
+from imbfw.core.base.outputs import check_target
 from imbfw.core.base.progress import listener
 from imbfw.core.components.component import NamedComponent
 from imbfw.core.components.dataset import Dataset
@@ -23,7 +24,6 @@ from imbfw.core.storage.model.file import is_model, read_model, write_model
 from imbfw.core.storage.model.nodes import Nodes
 from imbfw.core.storage.model.predictions import Predictions
 from imbfw.core.storage.model.settings import method_of, method_settings
-from imbfw.core.storage.model.target import check_target
 from imbfw.core.storage.provenance import versions
 
 LEARNT = "method."
@@ -35,8 +35,8 @@ class Model:
 
     method: Method
     fitted: Fitted
-    classes: tuple[str, ...]
-    """Those that had a labelled row."""
+    classes: tuple[Any, ...]
+    """Those that had a labelled row, in the type of the labels."""
     n_rows: int
     """Of the data that it was fitted on."""
     source: dict[str, Any]
@@ -68,7 +68,7 @@ class Model:
             probabilities = np.asarray(self.method.predict(self.fitted, part, device), np.float64)
         if probabilities.shape != (len(rows), len(self.classes)) or not np.isfinite(probabilities).all():
             raise ImbfwError(f"{self.method.title} did not give a finite probability for each row and class.")
-        return Predictions(found.row_ids[rows], self.classes, probabilities)
+        return Predictions.of(found, rows, self.classes, probabilities)
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write one safetensors file. Only an earlier model is ever replaced."""

@@ -1,8 +1,8 @@
-"""What a model predicts, and its CSV file."""
+"""What a model predicts, and its file."""
 
-import csv
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cached_property
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -10,74 +10,73 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from imbfw.core.base.arrays import Floats
+from imbfw.core.base.arrays import Floats, Integers
 from imbfw.core.base.errors import ImbfwError
-from imbfw.core.base.files import write_csv
-from imbfw.core.storage.model.target import check_target
+from imbfw.core.base.outputs import check_table, write_table
+from imbfw.core.data.dataset import Data, spelled
 
 if TYPE_CHECKING:
     import pandas as pd
 
-LEADING = ["id", "predicted"]
+WHAT = "predictions"
 PREFIX = "p_"  # since a class may be called "id"
 DECIMALS = 8
-ROWS_AT_ONCE = 10_000
 
 
 @dataclass(frozen=True, eq=False)
 class Predictions:
     ids: NDArray[Any]
-    classes: tuple[str, ...]
+    """Each row's id, or else its entry in the frame's index, or else its position."""
+    classes: tuple[Any, ...]
+    """In the type that the labels had."""
     probabilities: Floats
     """[rows, classes]."""
+    index: Any
+    """The rows' part of the frame's index, or else their positions."""
+
+    @classmethod
+    def of(cls, data: Data, rows: Integers, classes: tuple[Any, ...], probabilities: Floats) -> "Predictions":
+        if data.index is None:
+            return cls(data.row_ids[rows], classes, probabilities, rows)
+        index = data.index[rows]
+        ids = index.to_numpy(None if index.dtype.kind in "iu" else object) if data.ids is None else data.ids[rows]
+        return cls(ids, classes, probabilities, index)
 
     def __len__(self) -> int:
         return len(self.ids)
 
-    @property
-    def predicted(self) -> NDArray[np.object_]:
-        """The name of each row's likeliest class."""
-        return np.array(self.classes, object)[self.probabilities.argmax(axis=1)]
+    @cached_property
+    def labels(self) -> Integers:
+        """Each row's predicted class, as a position in `classes`."""
+        return self.probabilities.argmax(axis=1)
 
     @property
-    def counts(self) -> dict[str, int]:
+    def predicted(self) -> NDArray[Any]:
+        """Each row's predicted class."""
+        return np.array(self.classes, object if isinstance(self.classes[0], str) else None)[self.labels]
+
+    @property
+    def counts(self) -> dict[Any, int]:
         """How many rows each class is predicted for."""
-        counts = np.bincount(self.probabilities.argmax(axis=1), minlength=len(self.classes))
-        return dict(zip(self.classes, counts.tolist(), strict=True))
+        return dict(zip(self.classes, np.bincount(self.labels, minlength=len(self.classes)).tolist(), strict=True))
 
     def frame(self) -> "pd.DataFrame":
-        """The columns `id`, `predicted`, and `p_CLASS` for each class."""
+        """The columns `id`, `predicted`, and `p_CLASS` for each class, under `index`."""
         import pandas as pd
 
-        return pd.DataFrame(dict(zip(self._header, [self.ids, self.predicted, *self.probabilities.T], strict=True)))
+        return pd.DataFrame(self._columns(self.ids, self.probabilities), self.index)
 
     def to_csv(self, path: str | PathLike[str]) -> None:
-        """The same columns. Only earlier predictions are ever replaced."""
-        check_output(Path(path))
-        write_csv(Path(path), self._header, self._rows())
+        """The same columns, as CSV unless the name asks for another format. Only unedited predictions are replaced."""
+        ids = self.ids if self.ids.dtype.kind in "iu" else np.array(list(map(spelled, self.ids.tolist())), object)
+        write_table(Path(path), WHAT, self._columns(ids, self.probabilities.round(DECIMALS)))
 
-    @property
-    def _header(self) -> list[str]:
-        return [*LEADING, *(PREFIX + name for name in self.classes)]
-
-    def _rows(self) -> Iterator[list[Any]]:
-        columns = self.ids, self.predicted, self.probabilities.round(DECIMALS)
-        for start in range(0, len(self), ROWS_AT_ONCE):
-            block = (column[start : start + ROWS_AT_ONCE].tolist() for column in columns)
-            yield from ([name, predicted, *shares] for name, predicted, shares in zip(*block, strict=True))
+    def _columns(self, ids: NDArray[Any], probabilities: Floats) -> dict[str, NDArray[Any]]:
+        names = (PREFIX + spelled(name) for name in self.classes)
+        return {"id": ids, "predicted": self.predicted, **dict(zip(names, probabilities.T, strict=True))}
 
 
 def check_output(path: Path, inputs: Iterable[Path] = ()) -> None:
-    check_target(path, "a file of predictions", _holds_predictions)
-    if path.exists() and any(other.exists() and path.samefile(other) for other in inputs):
+    check_table(path, WHAT)
+    if path.is_file() and any(other.exists() and path.samefile(other) for other in inputs):
         raise ImbfwError(f"{path} is an input, so it is left as it is. Choose another name for the output.")
-
-
-def _holds_predictions(path: Path) -> bool:
-    """One that the user has added a column to is theirs."""
-    try:
-        with path.open(encoding="utf-8", newline="") as file:
-            header = next(csv.reader(file))
-    except (UnicodeDecodeError, csv.Error):
-        return False
-    return header[:2] == LEADING and len(header) > 3 and all(name.startswith(PREFIX) for name in header[2:])

@@ -68,7 +68,7 @@ def test_every_method_predicts_the_same_after_loading(as_dataset, partly_labelle
 
     before, after = model.predict(data), imbfw.load(tmp_path / "model").predict(data)
     np.testing.assert_array_equal(before.probabilities, after.probabilities)
-    assert before.classes == after.classes == data.classes
+    assert before.classes == after.classes == (0, 1, 2)
     np.testing.assert_allclose(after.probabilities.sum(axis=1), 1, atol=1e-5)
 
 
