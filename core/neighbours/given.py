@@ -1,12 +1,15 @@
 """Neighbours that come with the data: precomputed distances, precomputed lists, and a graph's edges."""
 
+from dataclasses import dataclass
+
 import numpy as np
 from scipy import sparse
 
-from imbfw.core.base.arrays import Floats, Integers, Matrix, stored_values
+from imbfw.core.base.arrays import Arrays, Floats, Integers, Matrix, stored_values
 from imbfw.core.base.errors import ImbfwError
 from imbfw.core.data.neighbourhood import Neighbourhood
 from imbfw.core.neighbours.lookup import Depth, Lookup, joined, smallest
+from imbfw.core.neighbours.occurrences import Occurrences
 from imbfw.core.neighbours.points import FeatureLookup
 from imbfw.core.ops import Neighbours
 
@@ -60,22 +63,22 @@ class ListLookup(Lookup):
 class EdgeLookup(Lookup):
     """A node's neighbours are the training nodes fewest steps away, up to `hops`, whatever k is.
 
-    A query with none that near gets its k nearest by features. `nodes` are the asking rows' places in the graph, and
-    `training_nodes` those of the training rows, or -1 for one that is not in this graph.
+    A query with none that near gets its k nearest by features. `nodes` are the asking rows' places in the graph.
+    `votes_as` gives, for each node of the graph, the training row that it is or that stands in for it, or -1.
     """
 
     def __init__(
-        self, features: FeatureLookup, graph: Neighbourhood | None, nodes: Integers, training_nodes: Integers, hops: int
+        self, features: FeatureLookup, graph: Neighbourhood | None, nodes: Integers, votes_as: Integers, hops: int
     ) -> None:
         super().__init__(features.n_rows, features.n_candidates, features.is_training)
         self._features = features
         self._lonely = np.arange(self.n_rows)
         self._entries = [np.empty((2, 0), np.int64)]
-        present = np.flatnonzero(training_nodes >= 0)
+        voters = np.flatnonzero(votes_as >= 0)
         for steps in range(1, hops + 1):
-            if graph is not None and len(present) and len(self._lonely):
-                found = graph.within(steps, nodes[self._lonely], training_nodes[present])
-                self._entries.append(np.stack([self._lonely[found.owners], present[found.indices]]))
+            if graph is not None and len(voters) and len(self._lonely):
+                found = graph.within(steps, nodes[self._lonely], voters)
+                self._entries.append(np.stack([self._lonely[found.owners], votes_as[voters][found.indices]]))
                 self._lonely = self._lonely[found.degrees == 0]
 
     def _search(self, k: int) -> Neighbours:
@@ -88,5 +91,39 @@ class EdgeLookup(Lookup):
             found = self._features.nearest_among(np.arange(self.n_candidates), k, self._lonely)
             entries.append(np.stack([np.repeat(self._lonely, k), found.indices.ravel()]))
         owners, indices = np.concatenate(entries, axis=1)
-        pattern = sparse.csr_array((np.ones(len(owners), bool), (owners, indices)), (self.n_rows, self.n_candidates))
-        return Neighbourhood.from_matrix(pattern)
+        counts = sparse.csr_array((np.ones(len(owners), np.int64), (owners, indices)), (self.n_rows, self.n_candidates))
+        counts.sum_duplicates()  # a row is listed once for each neighbour that it stands in for
+        indptr = np.concatenate([[0], np.cumsum(counts.data)])[counts.indptr]
+        return Neighbourhood(indptr, np.repeat(counts.indices.astype(np.int64), counts.data), self.n_candidates)
+
+
+@dataclass(frozen=True, eq=False)
+class StandIns:
+    """A node that got its label after the fit has learnt no vote, and casts that of a typical row of its class."""
+
+    labels: Integers
+    """Of the training rows, or -1 where that is not known."""
+    rows: Integers
+    """For each class, the training row whose occurrences are nearest the mean of the class."""
+
+    @classmethod
+    def of(cls, train: Occurrences) -> "StandIns":
+        counts, rows = train.with_self(), []
+        for label in range(train.n_classes):
+            members = np.flatnonzero(train.labels == label)
+            rows.append(members[np.square(counts[members] - counts[members].mean(axis=0)).sum(axis=1).argmin()])
+        return cls(train.labels, np.array(rows))
+
+    @classmethod
+    def from_arrays(cls, arrays: Arrays) -> "StandIns":
+        return cls(arrays["stand_ins.labels"], arrays["stand_ins.rows"])
+
+    @property
+    def arrays(self) -> Arrays:
+        return {"stand_ins.labels": self.labels, "stand_ins.rows": self.rows}
+
+    def votes_as(self, training_rows: Integers, known_labels: Integers) -> Integers:
+        """For each node: its own training row, unless it has none or its label has changed."""
+        trained_as = self.labels[training_rows]
+        as_trained = (training_rows >= 0) & ((trained_as == known_labels) | (trained_as < 0))
+        return np.where(as_trained, training_rows, np.where(known_labels < 0, -1, self.rows[known_labels]))

@@ -13,7 +13,7 @@ from imbfw.core.base.arrays import Arrays, Integers, pack, unpack
 from imbfw.core.base.errors import ImbfwError
 from imbfw.core.data.scaling import Scaling
 from imbfw.core.data.task import LabelledPart, Part, View
-from imbfw.core.neighbours.given import EdgeLookup, precomputed
+from imbfw.core.neighbours.given import EdgeLookup, StandIns, precomputed
 from imbfw.core.neighbours.lookup import Depth, Lookup, Queries
 from imbfw.core.neighbours.points import FeatureLookup, FilteredLookup, Points, WholeLookup
 from imbfw.core.neighbours.reduction import ReducedLookup, ReferenceSet
@@ -49,7 +49,7 @@ class Space:
                 reference.learnt.update(reduction.learn(reference, labels))
                 own = ReducedLookup(plain, reduction, reference, _depth(rows, key))
             elif search.neighbours == "edges":
-                own = _along_edges(search, plain, rows, rows.rows)
+                own = _along_edges(search, plain, rows, rows.positions)
             return cls(search, points, ids, plain, own)
 
         return reader.cached((key, device), fitted)
@@ -114,17 +114,24 @@ class Space:
     def _lookup(self, part: Part) -> Lookup:
         plain, own = self.plain_lookup(part), self.own
         if self.search.neighbours == "edges":
-            return _along_edges(self.search, plain, part, self._training_nodes(part.view))
+            return _along_edges(self.search, plain, part, self._training_rows(part.view))
         return ReducedLookup(plain, own.reduction, own.train, own.depth) if isinstance(own, ReducedLookup) else plain
 
-    def _training_nodes(self, view: View) -> Integers:
-        """Each training row's place in a view, or -1. In another graph the same ids are other nodes, and so the
-        features must agree as well."""
-        nodes = np.full(len(self.ids), -1)
+    def along_known_labels(self, part: Part, stand_ins: StandIns) -> Lookup:
+        """Along edges, where every node with one of the view's known labels is a neighbour."""
+        assert part.view.known_labels is not None
+        votes_as = stand_ins.votes_as(self._training_rows(part.view), part.view.known_labels)
+        return _along_edges(self.search, self.plain_lookup(part), part, votes_as)
+
+    def _training_rows(self, view: View) -> Integers:
+        """For each node of a view, the training row that it is, or -1. In another graph the same ids are other nodes,
+        and so the features must agree as well, unless a saved model has already recognised them."""
+        found = np.full(len(view), -1)
         _, rows, places = np.intersect1d(self.ids, view.ids, return_indices=True)
-        if view.features is self.points.source or not (self.points.raw[rows] != view.features[places]).sum():
-            nodes[rows] = places
-        return nodes
+        recognised = view.known_labels is not None or view.features is self.points.source
+        if recognised or not (self.points.raw[rows] != view.features[places]).sum():
+            found[places] = rows
+        return found
 
 
 def _plain(search: NeighbourSearch, train: Part, device: str) -> tuple[Points, Integers, Lookup]:
@@ -147,9 +154,9 @@ def _among_themselves(points: Points, ids: Integers, depth: Depth) -> Lookup:
     return FeatureLookup(points, None, depth)
 
 
-def _along_edges(search: NeighbourSearch, plain: Lookup, part: Part, training_nodes: Integers) -> Lookup:
+def _along_edges(search: NeighbourSearch, plain: Lookup, part: Part, votes_as: Integers) -> Lookup:
     assert isinstance(plain, FeatureLookup)
-    return EdgeLookup(plain, part.view.graph, part.rows, training_nodes, search.hops)
+    return EdgeLookup(plain, part.view.graph, part.rows, votes_as, search.hops)
 
 
 def _reference(search: NeighbourSearch, plain: Lookup) -> ReferenceSet:

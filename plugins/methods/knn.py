@@ -12,6 +12,7 @@ from imbfw.core.components.sampler import Sampler
 from imbfw.core.data.deferred import deferred
 from imbfw.core.data.neighbourhood import Neighbourhood
 from imbfw.core.data.task import Fitted, LabelledPart, Part, Task, View
+from imbfw.core.neighbours.given import StandIns
 from imbfw.core.neighbours.occurrences import Occurrences
 from imbfw.core.neighbours.settings import NeighbourSearch
 from imbfw.core.neighbours.space import Space
@@ -60,7 +61,7 @@ class KNN(NeighbourSearch, Method):
             occurrences = replace(occurrences, weights=self._weights(train, occurrences, task.weights))
         info = {} if self.search.exact else {"recall": space.recall}
         learnt, prior = self.voter.learn(occurrences), occurrences.prior
-        arrays = deferred(partial(_arrays, space, learnt, prior))
+        arrays = deferred(partial(_arrays, space, learnt, occurrences))
         return _FittedInMemory(arrays, info, space=space, learnt=learnt, prior=prior)
 
     def predict(self, fitted: Fitted, part: Part, device: str = "cpu") -> Floats:
@@ -71,7 +72,11 @@ class KNN(NeighbourSearch, Method):
         shape = (len(part), len(fitted.prior))
         if not len(part):
             return np.empty(shape)
-        scores = np.asarray(self.voter.scores(fitted.learnt, fitted.space.queries(part, self.n_neighbors)))
+        if self.neighbours == "edges" and part.view.known_labels is not None:
+            queries = fitted.space.along_known_labels(part, StandIns.from_arrays(fitted.arrays)).at(self.n_neighbors)
+        else:
+            queries = fitted.space.queries(part, self.n_neighbors)
+        scores = np.asarray(self.voter.scores(fitted.learnt, queries))
         if scores.shape != shape or not 0 <= scores.min() <= scores.max() < np.inf:
             raise ImbfwError(f'the voter "{self.voter.use}" must give finite, non-negative scores in shape {shape}.')
         totals = np.einsum("ij->i", scores)[:, None]  # several times quicker than sum, over few classes
@@ -91,8 +96,9 @@ class KNN(NeighbourSearch, Method):
         return weights / weights.mean()
 
 
-def _arrays(space: Space, learnt: Arrays, prior: Floats) -> Arrays:
-    return {**space.arrays, **{f"voter.{name}": array for name, array in learnt.items()}, "prior": prior}
+def _arrays(space: Space, learnt: Arrays, train: Occurrences) -> Arrays:
+    arrays = {**space.arrays, **{f"voter.{name}": array for name, array in learnt.items()}, "prior": train.prior}
+    return arrays | StandIns.of(train).arrays if space.search.neighbours == "edges" else arrays
 
 
 def _linked(train: LabelledPart, lists: Neighbourhood) -> LabelledPart:

@@ -42,6 +42,7 @@ _NAMES = {
     "core.neighbours.voter": ["Voter"],
     "core.running.runner": ["run"],
     "core.storage.model": ["Model", "fit", "load"],
+    "core.storage.model.drift": ["DriftWarning"],
     "core.storage.saved_run": ["open_run"],
     "core.training.augmenter": ["Augmenter"],
     "core.training.backbone": ["Backbone"],

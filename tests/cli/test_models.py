@@ -104,7 +104,7 @@ READERS = {
     "tsv": pd.read_table,
     "jsonl": lambda path, dtype: pd.read_json(path, lines=True, dtype=dtype),
     "parquet": lambda path, dtype: pd.read_parquet(path),
-    "XLSX": lambda path, dtype: pd.read_excel(path, dtype=dtype),
+    "XLSX": lambda path, dtype: pd.read_excel(path, dtype=dtype, engine="openpyxl"),
 }
 
 
@@ -165,3 +165,12 @@ def test_outputs_keep_their_link_and_permissions(cli, model):
     assert len(read("out.csv")) == 2
     for name in (model, "out.csv"):
         assert Path(f"latest-{name}").is_symlink() and Path(name).stat().st_mode & 0o777 == 0o600
+
+
+def test_data_far_from_the_fitted_is_predicted_with_a_warning(cli, model):
+    Path("new.csv").write_text("size\n" + "".join(f"{5000 + row}.5\n" for row in range(20)))
+
+    outcome = cli("predict", model, "new.csv", "--output", "out.csv")
+
+    assert (outcome.status, len(read("out.csv"))) == (0, 21)
+    assert 'Warning: Column "size" has values of about 5.01e+03' in outcome.err

@@ -10,11 +10,12 @@ from imbfw.core.base.errors import ImbfwError
 from imbfw.core.base.progress import listener
 from imbfw.core.base.seeds import derive_seed
 from imbfw.core.data.dataset import Split
-from imbfw.core.data.task import Task
+from imbfw.core.data.task import Part
 from imbfw.core.evaluation.folds import cut
 from imbfw.core.evaluation.pipeline import Pipeline
 from imbfw.core.reading.alike import describe
 from imbfw.core.reading.encoding import Encoding
+from imbfw.core.storage.model.drift import Profile, sampled
 from imbfw.core.storage.model.model import Model, check_model_path, failing_as, only
 from imbfw.core.storage.model.nodes import Nodes
 from imbfw.core.storage.model.settings import method_settings
@@ -42,15 +43,18 @@ def fit(
     encoding = Encoding.fit(data, data.labelled)
     view = data.view(encoding.apply(data))
     fold = cut(data, Split(data.labelled, nothing, nothing), view)
-    seed = derive_seed(pipeline.seed, dataset.title, method.title, 0, 0)
-    task = Task(fold.train, None, seed, device, None if data.weights is None else data.weights[data.labelled])
+    task = fold.task(derive_seed(pipeline.seed, dataset.title, method.title, 0, 0), device)
+    # A graph's unlabelled nodes play a part in the fit, and a table's unlabelled rows none.
+    sample = Part(view, sampled(data.labelled if data.graph is None else view.ids, view.features.shape[1]))
     with failing_as(method), listener().track(f"fitting {method.title}", None):
         method.check(task)
         fitted = method.fit(task)
+        predicted = np.argmax(method.predict(fitted, sample, device), axis=1)
     values = data.classes if data.class_values is None else data.class_values.tolist()
     classes = tuple(values[label] for label in fold.classes)
-    nodes = None if data.graph is None else Nodes.of(data, view.features)
-    model = Model(method, fitted, classes, len(data), describe(data), encoding, nodes)
+    nodes = None if data.graph is None else Nodes.of(data, view.features, fold.train.visible_labels)
+    profile = Profile.of(data, encoding, sample.features, fold.train.labels, predicted)
+    model = Model(method, fitted, classes, len(data), describe(data), encoding, nodes, profile)
     if path is not None:
         model.save(path)
     return model

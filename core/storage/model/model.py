@@ -1,6 +1,7 @@
+import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -8,7 +9,6 @@ from typing import Any
 import numpy as np
 
 from imbfw.core import ops
-from imbfw.core.base.arrays import compact
 from imbfw.core.base.errors import ImbfwError, explained
 from imbfw.core.base.outputs import check_target
 from imbfw.core.base.progress import listener
@@ -20,9 +20,11 @@ from imbfw.core.data.task import Fitted, Part, View
 from imbfw.core.evaluation.pipeline import Pipeline
 from imbfw.core.reading.alike import check_structure, read_alike
 from imbfw.core.reading.encoding import Encoding
+from imbfw.core.storage.model.drift import DriftWarning, Profile
 from imbfw.core.storage.model.file import is_model, read_model, write_model
-from imbfw.core.storage.model.nodes import Nodes
+from imbfw.core.storage.model.nodes import Nodes, labels_among
 from imbfw.core.storage.model.predictions import Predictions
+from imbfw.core.storage.model.same_graph import is_same_graph
 from imbfw.core.storage.model.settings import method_of, method_settings
 from imbfw.core.storage.provenance import versions
 
@@ -44,6 +46,8 @@ class Model:
     encoding: Encoding
     nodes: Nodes | None
     """None for a table."""
+    profile: Profile | None
+    """What new data is compared with, if the file has it."""
 
     def __repr__(self) -> str:
         rows = "rows" if self.nodes is None else "nodes"
@@ -63,12 +67,19 @@ class Model:
         rows = np.flatnonzero(found.labels == UNLABELLED) if unlabelled else np.arange(len(found))
         if not len(rows):
             raise ImbfwError("every row has a label, so there are no unlabelled rows to predict.")
-        part = Part(self._view(found), rows)
+        view, doubts = self._view(found)
+        part = Part(view, rows)
         with failing_as(self.method):
             probabilities = np.asarray(self.method.predict(self.fitted, part, device), np.float64)
         if probabilities.shape != (len(rows), len(self.classes)) or not np.isfinite(probabilities).all():
             raise ImbfwError(f"{self.method.title} did not give a finite probability for each row and class.")
-        return Predictions.of(found, rows, self.classes, probabilities)
+        predictions = Predictions.of(found, rows, self.classes, probabilities)
+        if self.profile:
+            doubts += self.profile.far_columns(self.encoding, view.features, rows)
+            doubts += self.profile.floods(self.classes, predictions.labels)
+        for doubt in doubts:
+            warnings.warn(doubt, DriftWarning, stacklevel=2)
+        return predictions
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write one safetensors file. Only an earlier model is ever replaced."""
@@ -83,7 +94,9 @@ class Model:
             "versions": versions(),
         }
         arrays = {LEARNT + name: array for name, array in self.fitted.arrays.items()}
-        write_model(Path(path), facts, arrays | self.encoding.arrays | (self.nodes.arrays if self.nodes else {}))
+        for part in (self.encoding, self.nodes, self.profile):
+            arrays |= part.arrays if part else {}
+        write_model(Path(path), facts, arrays)
 
     def _read(self, data: Any, edges: Any, settings: dict[str, Any]) -> Data:
         if isinstance(data, str | PathLike) and Path(data).suffix.lower() == ".toml":
@@ -98,16 +111,29 @@ class Model:
         check_structure(self.source, found)
         return found
 
-    def _view(self, data: Data) -> View:
-        """Its ids are positions in the fitted data for the nodes that were there, and lie beyond them for others."""
-        features = compact(self.encoding.apply(data))
+    def _view(self, data: Data) -> tuple[View, list[str]]:
+        """Its ids are positions in the fitted data for the nodes that were there, and lie beyond them for others.
+
+        With it comes a sentence if the data has known ids, and yet is another graph.
+        """
+        view, ids = data.view(self.encoding.apply(data)), self.n_rows + np.arange(len(data))
         if unseen := self.encoding.unseen(data):
             listener().note(unseen)
         if self.nodes is None:
-            return View(features, None, self.n_rows + np.arange(len(data)))
-        ids = self.nodes.positions_of(Nodes.of(data, features))
+            return replace(view, graph=None, edge_list=None, ids=ids), []
+        labels, doubts = labels_among(data, self.classes), []
+        nodes = Nodes.of(data, view.features, labels)
+        ours, theirs = self.nodes.shared_with(nodes)
+        if len(ours) and (data.structural_features or is_same_graph(self.nodes, nodes, view.edges, ours, theirs)):
+            ids[theirs] = ours
+            labels[theirs] = np.where(data.labels[theirs] == UNLABELLED, self.nodes.labels[ours], labels[theirs])
+        elif len(ours) and data.ids is not None:
+            doubts.append(
+                f"{len(ours):,} of the ids were in the graph that the model was fitted on, but with other edges and "
+                "features, so this is taken for another graph. Labels in the new data count, and the model's do not."
+            )
         listener().note(f"{np.count_nonzero(ids < self.n_rows):,} of the nodes are those that the model was fitted on.")
-        return View(features, data.graph, ids)
+        return replace(view, ids=ids, known_labels=labels), doubts
 
 
 def load(path: str | PathLike[str]) -> Model:
@@ -123,6 +149,7 @@ def load(path: str | PathLike[str]) -> Model:
             facts["source"],
             Encoding.from_arrays(arrays, facts["encoding"]),
             Nodes.from_arrays(arrays) if facts["source"]["graph"] else None,
+            Profile.from_arrays(arrays),
         )
     except ImbfwError as error:
         raise ImbfwError(f"{path} holds a method that cannot be built here: {error}") from error

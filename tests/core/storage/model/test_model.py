@@ -99,7 +99,8 @@ def test_a_row_is_predicted_alone_as_among_others(frame, saved, tmp_path):
 
 
 def test_an_unseen_category_counts_as_missing(frame, saved):
-    unseen, missing = (imbfw.load(saved).predict(frame.assign(colour=value)) for value in ("purple", None))
+    with pytest.warns(imbfw.DriftWarning, match='"colour" is missing'):
+        unseen, missing = (imbfw.load(saved).predict(frame.assign(colour=value)) for value in ("purple", None))
 
     np.testing.assert_array_equal(unseen.probabilities, missing.probabilities)
 
@@ -178,17 +179,6 @@ def test_the_order_of_the_nodes_changes_no_prediction(partly_labelled, tmp_path,
     after = model.predict(nodes, edges, unlabelled=True).frame().set_index("id")
     assert before.index.tolist() == [f"n{row}" for row in range(0, 150, 3)]
     pd.testing.assert_frame_equal(before, after.loc[before.index], atol=1e-5)
-
-
-def test_another_graph_with_the_same_ids_gets_none_of_the_labels(as_dataset, partly_labelled):
-    model = fitted(as_dataset(partly_labelled), ALONG_EDGES)
-    features = partly_labelled.features[::-1].copy()
-    features[:20] = partly_labelled.features[:20]  # a few agree by chance
-    edges = np.stack([partly_labelled.graph.owners, partly_labelled.graph.indices])
-
-    with_edges, without = model.predict(features, edges), model.predict(features, [])
-
-    np.testing.assert_array_equal(with_edges.probabilities, without.probabilities)
 
 
 def test_features_from_edges_are_refused_on_another_graph(partly_labelled, tmp_path):
