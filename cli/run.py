@@ -2,14 +2,10 @@
 
 from pathlib import Path
 
-from rich.text import Text
-
 from imbfw.cli.terminal import complain, plain, say, show_table, showing_progress, warn_of_broken_plugins
 from imbfw.core.base.startup import importing
-from imbfw.core.evaluation.metrics import HEADLINES
 from imbfw.core.evaluation.pipeline import Pipeline
 from imbfw.core.evaluation.results import Results
-from imbfw.core.evaluation.summary import legend
 from imbfw.core.running.runner import Run
 
 FAILED, INTERRUPTED = 1, 130
@@ -27,25 +23,26 @@ def run_pipeline(path: Path, output: Path | None, jobs: int, device: str, cluste
     except KeyboardInterrupt:
         complain("Interrupted. The same command resumes from the units that had finished.", "yellow")
         return INTERRUPTED
-    for dataset in results.data:
-        _show_scores(results, dataset)
-        for remark in results.remarks(dataset):
-            say(remark, "dim")
-    if marks := legend([one for name in results.data for one in results.summaries(name)], results.pipeline.baseline):
-        say(f"\n{marks}")
+    _show_scores(results)
     for cause in results.causes_of_failure():
         complain(cause)
     say(f"\nResults are in {results.folder}; open report.html there.")
     return FAILED if results.failures else 0
 
 
-def _show_scores(results: Results, dataset: str) -> None:
-    rows: list[list[str | Text]] = [
-        [
-            summary.method,
-            *(plain(summary.text(name), "bold" if name in summary.best_in else "") for name in HEADLINES),
-            summary.count,
-        ]
-        for summary in results.summaries(dataset)
-    ]
-    show_table(dataset, ["method", *HEADLINES.values(), "runs"], rows)
+def _show_scores(results: Results) -> None:
+    from imbfw.core.report.scores import caveats, legend, score_tables
+
+    for dataset in results.data:
+        for position, table in enumerate(score_tables(results, dataset)):
+            rows = [
+                [cell if isinstance(cell, str) else plain(cell.text, "bold" * cell.bold) for cell in row]
+                for row in table.rows
+            ]
+            show_table("" if position else dataset, table.header, rows)
+        for caveat in caveats(results, dataset):
+            say(caveat)
+        for remark in results.remarks(dataset):
+            say(remark, "dim")
+    if marks := legend(results, list(results.data)):
+        say(f"\n{marks}")

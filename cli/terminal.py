@@ -46,7 +46,7 @@ def show_table(title: str, header: Sequence[str], rows: Iterable[Sequence[str | 
     console = Console()
     if not console.is_terminal:
         console.width = 160  # a log has no edge to fold at
-    say(f"\n{title}", "bold")
+    say(title and f"\n{title}", "bold")
     console.print(table)
 
 

@@ -1,11 +1,28 @@
-"""Scores from a confusion matrix, all from 0 to 1."""
+"""The names of all scores, and those that come from a confusion matrix, which run from 0 to 1."""
 
 import numpy as np
 
 from imbfw.core.base.arrays import Floats, Integers, ratio
 
-HEADLINES = {"accuracy": "accuracy", "balanced_accuracy": "balanced acc.", "macro_f1": "macro-F1", "g_mean": "G-mean"}
-METRICS = (*HEADLINES, "weighted_f1")
+TITLES = {
+    "accuracy": "accuracy",
+    "balanced_accuracy": "balanced acc.",
+    "macro_f1": "macro-F1",
+    "g_mean": "G-mean",
+    "weighted_f1": "weighted F1",
+    "average_precision": "average precision",
+    "roc_auc": "ROC AUC",
+    "log_loss": "log loss",
+}
+METRICS = tuple(TITLES)
+OF_PROBABILITIES = ("average_precision", "roc_auc", "log_loss")
+CLASS_AVERAGED = ("balanced_accuracy", "macro_f1", "g_mean", "average_precision", "roc_auc")
+"""Those that need test rows of every class."""
+
+
+def gain(metric: str, value: float) -> float:
+    """The value with the sign that makes higher better."""
+    return -value if metric == "log_loss" else value
 
 
 def confusion(labels: Integers, predicted: Integers, n_classes: int) -> Integers:

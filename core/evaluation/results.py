@@ -10,12 +10,14 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from imbfw.core.base.arrays import Integers
-from imbfw.core.base.files import LINE_END, csv_lines
+from imbfw.core.base.files import csv_text
 from imbfw.core.data.dataset import Data
 from imbfw.core.evaluation import metrics
 from imbfw.core.evaluation.metrics import METRICS
 from imbfw.core.evaluation.pipeline import Pipeline
-from imbfw.core.evaluation.summary import Comparison, Summary, rank
+from imbfw.core.evaluation.prediction_table import predictions_frame
+from imbfw.core.evaluation.significance import Comparison, against_baseline
+from imbfw.core.evaluation.summary import Summary
 from imbfw.core.evaluation.sweep import value_text
 from imbfw.core.evaluation.unit import Failure, Key, Unit
 
@@ -23,7 +25,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 RATES = ("precision", "recall", "f1")
-PREDICTION_COLUMNS = (*Key._fields, "id", "label", "predicted")
+SUMMARY_COLUMNS = ("dataset", "method", "metric", "mean", "sd", "count", "over")
 
 
 class Sheet(NamedTuple):
@@ -34,6 +36,11 @@ class Sheet(NamedTuple):
         import pandas as pd
 
         return pd.DataFrame(list(self.rows), columns=list(self.header))
+
+    def csv(self) -> Iterator[str]:
+        """A missing score is an empty cell."""
+        rows = ([None if cell != cell else cell for cell in row] for row in self.rows)
+        return csv_text(self.header, rows)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -54,22 +61,13 @@ class Results:
 
     @cached_property
     def predictions(self) -> "pd.DataFrame":
-        """predictions.csv: a row for each test row of each unit."""
-        import pandas as pd
+        """predictions.csv: a row for each test row of each unit, with ids and labels in the types that the data had."""
+        return predictions_frame(self.data, self.units)
 
-        units = self.units
-        if not units:
-            return pd.DataFrame(columns=list(PREDICTION_COLUMNS))
-        keys = pd.DataFrame([unit.key for unit in units])
-        frame = keys.take(np.repeat(np.arange(len(units)), [len(unit.rows) for unit in units])).reset_index(drop=True)
-        names = {dataset: np.array(data.classes, object) for dataset, data in self.data.items()}
-        ids, labels, predicted = [], [], []
-        for unit in units:
-            data, its_names = self.data[unit.key.dataset], names[unit.key.dataset]
-            ids.append(data.row_ids[unit.rows] if data.ids is None else data.ids[unit.rows].astype(object))
-            labels.append(its_names[data.labels[unit.rows]])
-            predicted.append(its_names[unit.predicted])
-        return frame.assign(id=np.concatenate(ids), label=np.concatenate(labels), predicted=np.concatenate(predicted))
+    @cached_property
+    def summary(self) -> "pd.DataFrame":
+        """summary.csv: the mean and standard deviation of each method and metric, as the terminal shows them."""
+        return self.sheets()["summary"].frame()
 
     @cached_property
     def classes(self) -> "pd.DataFrame":
@@ -78,33 +76,17 @@ class Results:
 
     @cached_property
     def comparisons(self) -> "pd.DataFrame":
-        """comparisons.csv: the t-test of each method and metric against the pipeline's baseline."""
+        """comparisons.csv: the test of each method and metric against the pipeline's baseline."""
         return self.sheets()["comparisons"].frame()
 
     def sheets(self) -> dict[str, Sheet]:
         """The small tables by their files' names. Rows are made as they are read."""
         return {
             "results": Sheet((*Key._fields, *METRICS, "seconds", *self.pipeline.sweep), self._score_rows()),
+            "summary": Sheet((*SUMMARY_COLUMNS, *self.pipeline.sweep), self._summary_rows()),
             "classes": Sheet(("dataset", "method", "class", "test_rows", *RATES), self._class_rows()),
             "comparisons": Sheet(("dataset", "method", "metric", *Comparison._fields), self._comparison_rows()),
         }
-
-    def predictions_csv(self) -> Iterator[str]:
-        """The text of predictions.csv, in pieces. Each id and class is quoted once, however many units show it."""
-        yield ",".join(PREDICTION_COLUMNS) + LINE_END
-        for dataset, data in self.data.items():
-            units = [unit for unit in self.units if unit.key.dataset == dataset]
-            names = np.array([f",{name}" for name in csv_lines(zip(data.classes))], object)
-            tested = np.zeros(len(data), bool)
-            for unit in units:
-                tested[unit.rows] = True
-            ids = data.row_ids[tested].tolist()
-            starts = np.empty(len(data), object)
-            starts[tested] = list(map(str, ids)) if data.ids is None else csv_lines(zip(ids))
-            starts[tested] += names[data.labels[tested]]
-            for unit, key in zip(units, csv_lines(unit.key for unit in units), strict=True):
-                lines = (starts[unit.rows] + names[unit.predicted]).tolist()
-                yield f"{key}," + f"{LINE_END}{key},".join(lines) + LINE_END
 
     def causes_of_failure(self) -> list[str]:
         """Each once, however many folds it struck."""
@@ -134,52 +116,60 @@ class Results:
 
     def confusion(self, dataset: str, method: str) -> Integers:
         """[true class, predicted class], summed over units."""
-        data, units, none = self.data[dataset], self.units_of(dataset, method), np.empty(0, np.int64)
-        rows = np.concatenate([none, *(unit.rows for unit in units)])
-        predicted = np.concatenate([none, *(unit.predicted for unit in units)])
-        return metrics.confusion(data.labels[rows], predicted, len(data.classes))
+        return self._summaries[dataset][method].confusion
 
     def summaries(self, dataset: str) -> list[Summary]:
         """One for each method of the pipeline, at each point of its sweep."""
-        return self._summaries[dataset]
+        return list(self._summaries[dataset].values())
+
+    def against_baseline(self, dataset: str) -> dict[str, dict[str, Comparison]]:
+        """By method and metric."""
+        return self._comparisons[dataset]
 
     @cached_property
-    def _summaries(self) -> dict[str, list[Summary]]:
+    def _summaries(self) -> dict[str, dict[str, Summary]]:
         failed = Counter(failure.key[:2] for failure in self.failures)
-        found: dict[str, list[Summary]] = {dataset: [] for dataset in self.data}
-        for dataset, summaries in found.items():
-            for trial in self.pipeline.trials:
-                units = self.units_of(dataset, trial.title)
-                scores = {
-                    unit.key[2:]: metrics.scores(self._confusion(unit)) | {"seconds": unit.seconds} for unit in units
-                }
-                test_to_train = sum(len(unit.rows) for unit in units) / max(1, sum(unit.n_train for unit in units))
-                summaries.append(Summary(trial, scores, failed[dataset, trial.title], test_to_train))
-            rank(summaries, self.pipeline.baseline)
-        return found
+        return {
+            dataset: {
+                trial.title: Summary(trial, data, self.units_of(dataset, trial.title), failed[dataset, trial.title])
+                for trial in self.pipeline.trials
+            }
+            for dataset, data in self.data.items()
+        }
+
+    @cached_property
+    def _comparisons(self) -> dict[str, dict[str, dict[str, Comparison]]]:
+        return {dataset: against_baseline(self.summaries(dataset), self.pipeline.baseline) for dataset in self.data}
+
+    def _swept(self, summary: Summary) -> list[Any]:
+        point = [summary.trial.point.get(key) for key in self.pipeline.sweep]
+        return [value if value is None or isinstance(value, int | float) else value_text(value) for value in point]
 
     def _score_rows(self) -> Iterator[Sequence[Any]]:
-        for dataset, summaries in self._summaries.items():
-            for summary in summaries:
-                point = [summary.trial.point.get(key) for key in self.pipeline.sweep]
-                swept = [
-                    value if value is None or isinstance(value, int | float) else value_text(value) for value in point
-                ]
-                for fold, scores in summary.scores.items():
-                    yield (dataset, summary.method, *fold, *scores.values(), *swept)
+        for dataset, method in self._grouped:
+            swept = self._swept(summary := self._summaries[dataset][method])
+            for fold, scores in summary.scores.items():
+                yield (dataset, method, *fold, *scores.values(), *swept)
+
+    def _summary_rows(self) -> Iterator[Sequence[Any]]:
+        for dataset, method in self._grouped:
+            swept = self._swept(summary := self._summaries[dataset][method])
+            for metric in (*METRICS, "seconds"):
+                over = "repeats" if summary.is_pooled(metric) else "units"
+                yield (dataset, method, metric, *summary.statistics(metric), over, *swept)
 
     def _class_rows(self) -> Iterator[Sequence[Any]]:
         for dataset, method in self._grouped:
             matrix = self.confusion(dataset, method)
-            rates = metrics.per_class(matrix)
-            columns = (rates[name].tolist() for name in RATES)
-            for row in zip(self.data[dataset].classes, matrix.sum(axis=1).tolist(), *columns, strict=True):
+            rates, tested = metrics.per_class(matrix), matrix.sum(axis=1)
+            columns = (np.where(tested, rates[name], np.nan).tolist() for name in RATES)
+            for row in zip(self.data[dataset].classes, tested.tolist(), *columns, strict=True):
                 yield (dataset, method, *row)
 
     def _comparison_rows(self) -> Iterator[Sequence[Any]]:
-        for dataset, summaries in self._summaries.items():
-            for summary in summaries:
-                yield from ((dataset, summary.method, metric, *found) for metric, found in summary.comparisons.items())
+        for dataset, by_method in self._comparisons.items():
+            for method, by_metric in by_method.items():
+                yield from ((dataset, method, metric, *found) for metric, found in by_metric.items())
 
     @cached_property
     def _grouped(self) -> dict[tuple[str, str], list[Unit]]:
@@ -187,7 +177,3 @@ class Results:
         for unit in self.units:
             grouped[unit.key.dataset, unit.key.method].append(unit)
         return dict(grouped)
-
-    def _confusion(self, unit: Unit) -> Integers:
-        data = self.data[unit.key.dataset]
-        return metrics.confusion(data.labels[unit.rows], unit.predicted, len(data.classes))

@@ -1,89 +1,123 @@
-"""Each method's scores on a data set, over its units, and how they compare with the baseline's."""
+"""One method's scores on one data set, over its units."""
 
 from collections import defaultdict
-from collections.abc import Sequence
-from dataclasses import dataclass, field
-from typing import NamedTuple
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
-from imbfw.core.evaluation.metrics import METRICS
-from imbfw.core.evaluation.significance import LEVEL, corrected_t_test
-from imbfw.core.evaluation.sweep import Trial, point_text
-
-
-class Comparison(NamedTuple):
-    baseline: str
-    difference: float
-    t: float
-    p: float
+from imbfw.core.base.arrays import Floats, Integers
+from imbfw.core.data.dataset import Data
+from imbfw.core.evaluation import metrics
+from imbfw.core.evaluation.pool import Pool, Scores
+from imbfw.core.evaluation.sweep import Trial
+from imbfw.core.evaluation.unit import Unit
 
 
 @dataclass(frozen=True, eq=False)
 class Summary:
+    """Where a unit lacks a class, the class-averaged scores come from each repeat's folds pooled."""
+
     trial: Trial
-    scores: dict[tuple[int, int], dict[str, float]]
-    """By repeat and fold."""
-    failed: int
-    test_to_train: float
-    best_in: set[str] = field(default_factory=set)
-    comparisons: dict[str, Comparison] = field(default_factory=dict)
+    data: Data
+    units: Sequence[Unit]
+    failed: int = 0
 
     @property
     def method(self) -> str:
         return self.trial.title
 
-    @property
-    def count(self) -> str:
-        return f"{len(self.scores)} ({self.failed} failed)" if self.failed else str(len(self.scores))
+    @cached_property
+    def scores(self) -> dict[tuple[int, int], Scores]:
+        """By repeat and fold."""
+        positive, n_classes = self.data.positive, int(np.count_nonzero(self.data.class_sizes))
+        return {
+            unit.key[2:]: Pool.of([unit], self.data).scores(positive, n_classes) | {"seconds": unit.seconds}
+            for unit in self.units
+        }
+
+    @cached_property
+    def repeats(self) -> list[list[Unit]]:
+        by_repeat = defaultdict(list)
+        for unit in self.units:
+            by_repeat[unit.key.repeat].append(unit)
+        return list(by_repeat.values())
+
+    @cached_property
+    def incomplete(self) -> int:
+        """The number of units that lack a class."""
+        return sum(np.isnan(scores["balanced_accuracy"]) for scores in self.scores.values())
+
+    def is_pooled(self, metric: str) -> bool:
+        return metric in metrics.CLASS_AVERAGED and self.incomplete > 0
+
+    def values(self, metric: str) -> Floats:
+        """One for each unit, or for each repeat if pooled. A repeat that tested a single class has NaN."""
+        return np.array([one[metric] for one in (self._pooled if self.is_pooled(metric) else self.scores.values())])
+
+    def statistics(self, metric: str) -> tuple[float, float, int]:
+        """The mean, standard deviation and number of the values."""
+        return self._statistics[metric]
 
     def mean(self, metric: str) -> float:
-        return float(np.mean([score[metric] for score in self.scores.values()])) if self.scores else np.nan
+        return self._statistics[metric][0]
 
-    def text(self, metric: str) -> str:
-        if not self.scores:
-            return "failed"
-        text = f"{self.mean(metric):.3f}"
-        if len(self.scores) > 1:
-            text += f" ± {np.std([score[metric] for score in self.scores.values()], ddof=1):.3f}"
-        if (found := self.comparisons.get(metric)) and found.p < LEVEL:
-            return f"{'▲' if found.difference > 0 else '▼'} {text}"
-        return text
+    @cached_property
+    def confusion(self) -> Integers:
+        """[true class, predicted class], summed over units."""
+        none = np.empty(0, np.int64)
+        predicted = np.concatenate([none, *(unit.predicted for unit in self.units)])
+        rows = np.concatenate([none, *(unit.rows for unit in self.units)])
+        return metrics.confusion(self.data.labels[rows], predicted, len(self.data.classes))
+
+    @cached_property
+    def tested_rows(self) -> Integers:
+        """Those that any unit tested, each once."""
+        tested = np.zeros(len(self.data), bool)
+        for unit in self.units:
+            tested[unit.rows] = True
+        return np.flatnonzero(tested)
+
+    @cached_property
+    def tested_sizes(self) -> Integers:
+        """The number of different rows that each class's scores rest on."""
+        return np.bincount(self.data.labels[self.tested_rows], minlength=len(self.data.classes))
+
+    @cached_property
+    def never_found(self) -> list[int]:
+        """The classes that were tested, and not once predicted right."""
+        return np.flatnonzero(self.confusion.any(axis=1) & (self.confusion.diagonal() == 0)).tolist()
+
+    def on(self, folds: Collection[tuple[int, int]]) -> "Summary":
+        units = [unit for unit in self.units if unit.key[2:] in folds]
+        return self if len(units) == len(self.units) else replace(self, units=units)
+
+    @cached_property
+    def _pooled(self) -> list[Scores]:
+        return [Pool.of(units, self.data).scores(self.data.positive) for units in self.repeats]
+
+    @cached_property
+    def _statistics(self) -> dict[str, tuple[float, float, int]]:
+        found = {}
+        for metric in (*metrics.METRICS, "seconds"):
+            values = self.values(metric)
+            count = len(values := values[~np.isnan(values)])
+            mean = float(values.mean()) if count else np.nan
+            found[metric] = mean, float(values.std(ddof=1)) if count > 1 else np.nan, count
+        return found
 
 
-def rank(summaries: Sequence[Summary], baseline: str | None) -> None:
-    """Mark the best under each protocol, and test each against the baseline at the same point of the sweep."""
-    under_protocol = defaultdict(list)
+def by_protocol(summaries: Sequence[Summary]) -> list[list[Summary]]:
+    """Those with a finished unit, in the groups whose scores can be ranked against each other."""
+    groups = defaultdict(list)
     for summary in summaries:
-        if summary.scores:
-            under_protocol[repr(summary.trial.protocol)].append(summary)
-    for rivals in under_protocol.values():
-        for metric in METRICS:
-            means = [summary.mean(metric) for summary in rivals]
-            for at in np.flatnonzero(np.equal(means, max(means))):
-                rivals[at].best_in.add(metric)
-    references = {point_text(one.trial.point): one for one in summaries if one.trial.name == baseline}
-    swept = next(iter(references.values())).trial.point.keys() if references else ()
-    for summary in summaries:
-        point = point_text({key: value for key, value in summary.trial.point.items() if key in swept})
-        if summary.trial.name != baseline and point in references:
-            _compare(summary, references[point])
+        if summary.units:
+            groups[repr(summary.trial.protocol)].append(summary)
+    return list(groups.values())
 
 
-def _compare(summary: Summary, reference: Summary) -> None:
-    shared = [fold for fold in summary.scores if fold in reference.scores]
-    for metric in METRICS if len(shared) > 1 else ():
-        differences = [summary.scores[fold][metric] - reference.scores[fold][metric] for fold in shared]
-        test = corrected_t_test(differences, summary.test_to_train)
-        summary.comparisons[metric] = Comparison(reference.method, float(np.mean(differences)), *test)
-
-
-def legend(summaries: Sequence[Summary], baseline: str | None) -> str:
-    if baseline is None:
-        return ""
-    needs = "A test needs two runs of both methods, and any setting that is swept for the baseline."
-    if not any(summary.comparisons for summary in summaries):
-        return f"No other method was tested against {baseline}. {needs}"
-    marks = f"▲ above or ▼ below {baseline}, by the corrected resampled t-test at p < {LEVEL}."
-    untested = dict.fromkeys(one.trial.name for one in summaries if one.trial.name != baseline and not one.comparisons)
-    return f"{marks} Not tested: {', '.join(untested)}. {needs}" if untested else marks
+def ranked(summaries: Sequence[Summary], metric: str) -> list[Summary]:
+    """The best first, without those that lack the score."""
+    scored = [summary for summary in summaries if not np.isnan(summary.mean(metric))]
+    return sorted(scored, key=lambda summary: -metrics.gain(metric, summary.mean(metric)))

@@ -24,11 +24,14 @@ class Series:
     """Numbers, or positions in the chart's `categories`."""
     y: ArrayLike
     """NaN is left out."""
-    style: Literal["line", "points", "bars"] = "line"
+    style: Literal["line", "curve", "points", "bars"] = "line"
+    """A curve is a line whose corners are never marked."""
     labels: Sequence[str] = ()
     """A name for each point."""
     sizes: ArrayLike | None = None
     """From 0 to 1, for each point."""
+    ringed: tuple[float, float] | None = None
+    """One more point, drawn as a ring in the series' colour."""
 
 
 class Mark(NamedTuple):
@@ -61,6 +64,9 @@ class Chart:
     categories: Sequence[str] = ()
     y_range: tuple[float, float] | None = None
     caption: str = ""
+    x_range: tuple[float, float] | None = None
+    guide: tuple[float, float] | None = None
+    """A dashed line across the chart, by its heights at the two ends."""
 
     @cached_property
     def x_axis(self) -> Axis:
@@ -68,7 +74,7 @@ class Chart:
             stride = math.ceil(len(self.categories) / MOST_CATEGORY_TICKS)
             ticks = [(float(index), name) for index, name in enumerate(self.categories)][::stride]
             return Axis(-0.5, len(self.categories) - 0.5, LEFT, RIGHT, ticks)
-        axis = _axis(self._values("x"), LEFT, RIGHT)
+        axis = _axis(np.array(self.x_range) if self.x_range else self._values("x"), LEFT, RIGHT)
         margin = self._bar_spacing / 2 if self._bars else 0
         return axis._replace(low=axis.low - margin, high=axis.high + margin)
 

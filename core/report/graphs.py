@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from imbfw.core.base.arrays import Floats, Integers
 from imbfw.core.data.dataset import Data
 from imbfw.core.evaluation.results import Results
+from imbfw.core.evaluation.summary import ranked
 from imbfw.core.neighbours.ldi import ldi
 from imbfw.core.report.chart import Chart, Series
 from imbfw.core.report.depth import lost_ldi_ratio
@@ -28,7 +29,7 @@ def graph_section(results: Results, dataset: str) -> Section:
         return Section(title, ["Under misalign the edges change with each repeat, so no LDI is shown."])
     index = ldi(data.graph, data.labels)
     scored = [summary for summary in results.summaries(dataset) if summary.method in methods]
-    best = max(scored, key=lambda summary: summary.mean("balanced_accuracy")).method
+    best = (ranked(scored, "balanced_accuracy") or scored)[0].method
     rows, right = outcomes(results, dataset, best)
     lines = []
     for method in methods[:MOST_LINES]:

@@ -2,17 +2,19 @@
 
 from collections import defaultdict
 
-from imbfw.core.evaluation.metrics import HEADLINES
+from imbfw.core.evaluation.metrics import OF_PROBABILITIES, TITLES
 from imbfw.core.evaluation.results import Results
 from imbfw.core.evaluation.summary import Summary
 from imbfw.core.evaluation.sweep import value_text
 from imbfw.core.report.chart import Chart, Series
 from imbfw.core.report.page import Section
 
+PLOTTED = ("accuracy", "macro_f1", *OF_PROBABILITIES)
+
 
 def sweep_section(results: Results, dataset: str) -> Section:
     keys = results.pipeline.sweep
-    return Section("Sweep", [_chart(results, dataset, key, name) for key in keys for name in ("accuracy", "macro_f1")])
+    return Section("Sweep", [_chart(results, dataset, key, name) for key in keys for name in PLOTTED])
 
 
 def _chart(results: Results, dataset: str, key: str, metric: str) -> Chart:
@@ -28,4 +30,4 @@ def _chart(results: Results, dataset: str, key: str, metric: str) -> Chart:
         x, y = zip(*sorted(zip(values if numeric else range(len(values)), scores, strict=True)), strict=True)
         series.append(Series(name, x, y))
     categories = [] if numeric else [value_text(value) for value in values]
-    return Chart(f"{HEADLINES[metric]} by {key}", key, HEADLINES[metric], series, categories)
+    return Chart(f"{TITLES[metric]} by {key}", key, TITLES[metric], series, categories)

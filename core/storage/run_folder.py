@@ -11,16 +11,19 @@ from typing import Any, Self
 import tomli_w
 
 from imbfw.core.base.errors import ImbfwError
-from imbfw.core.base.files import remove_partials, write_csv, write_text, writing
+from imbfw.core.base.files import remove_partials, write_text, writing
 from imbfw.core.evaluation.pipeline import PROVENANCE, Pipeline
+from imbfw.core.evaluation.prediction_table import predictions_csv
 from imbfw.core.evaluation.results import Results
 from imbfw.core.storage.unit_store import UnitStore
+from imbfw.core.storage.written_files import CHECKSUMS, WrittenFiles
 
-FORMAT = 1
+FORMAT = 2
 RESOLVED = "resolved.toml"
 UNITS = "units"
 LOCK = ".lock"
-OWN_NAMES = (RESOLVED, UNITS, "results.csv", "predictions.csv", "classes.csv", "comparisons.csv", "report.html")
+OUTPUTS = ("results.csv", "summary.csv", "predictions.csv", "classes.csv", "comparisons.csv", "report.html")
+OWN_NAMES = (RESOLVED, UNITS, *OUTPUTS)
 
 
 def read_resolved(folder: Path) -> dict[str, Any] | None:
@@ -30,7 +33,7 @@ def read_resolved(folder: Path) -> dict[str, Any] | None:
         found = resolved[PROVENANCE]["format"]
     except (OSError, KeyError, TypeError, ValueError):
         return None
-    if found != FORMAT:
+    if found not in range(1, FORMAT + 1):
         raise ImbfwError(
             f"{folder} holds a run of format {found}, and this imbfw reads up to format {FORMAT}. Upgrade imbfw."
         )
@@ -38,11 +41,13 @@ def read_resolved(folder: Path) -> dict[str, Any] | None:
 
 
 class RunFolder:
-    """Entering claims the folder, unless it is in use, or holds another run or files that this one would overwrite."""
+    """Entering claims the folder, unless it is in use, holds another run, or has files that are the user's own."""
 
     def __init__(self, path: Path, pipeline: Pipeline, provenance: dict[str, Any]) -> None:
         self.path = path
         self.units = UnitStore(path / UNITS, provenance["fingerprint"])
+        self._outputs = [name for name in OUTPUTS if name != "comparisons.csv" or pipeline.baseline]
+        self._files = WrittenFiles(path)
         self._resolved = {**pipeline.resolved(), PROVENANCE: {"format": FORMAT, **provenance}}
 
     def __enter__(self) -> Self:
@@ -65,11 +70,10 @@ class RunFolder:
 
     def write_results(self, results: Results, report: Callable[[Results], str]) -> None:
         self.units.save()
-        for name, sheet in results.sheets().items():
-            if name != "comparisons" or results.pipeline.baseline:
-                write_csv(self.path / f"{name}.csv", *sheet)
-        write_text(self.path / "predictions.csv", results.predictions_csv())
-        write_text(self.path / "report.html", report(results))
+        texts = {f"{name}.csv": sheet.csv() for name, sheet in results.sheets().items()}
+        texts |= {"predictions.csv": predictions_csv(results.data, results.units)}
+        for name in self._outputs:
+            self._files.write(name, texts[name] if name in texts else report(results))
 
     def _claim(self) -> None:
         with suppress(OSError):  # some network file systems have no locks
@@ -80,7 +84,8 @@ class RunFolder:
                 raise ImbfwError(f"another run is writing to {self.path}. {advice}") from None
         if not self._holds_this_run():
             write_text(self.path / RESOLVED, tomli_w.dumps(self._resolved))
-        for name in OWN_NAMES:
+        self._files.check(self._outputs)
+        for name in (*OWN_NAMES, CHECKSUMS):
             remove_partials(self.path, name)
         remove_partials(self.units.path, "*.npz")
 

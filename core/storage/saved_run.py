@@ -10,7 +10,10 @@ import pandas as pd
 
 from imbfw.core.base.errors import ImbfwError
 from imbfw.core.base.files import as_it_was
+from imbfw.core.evaluation.metrics import METRICS
 from imbfw.core.evaluation.pipeline import PROVENANCE
+from imbfw.core.evaluation.results import SUMMARY_COLUMNS
+from imbfw.core.evaluation.significance import CORRECTED
 from imbfw.core.evaluation.unit import Unit
 from imbfw.core.storage.run_folder import RESOLVED, UNITS, read_resolved
 from imbfw.core.storage.unit_store import UnitStore
@@ -29,7 +32,7 @@ def open_run(folder: str | PathLike[str]) -> "SavedRun":
 
 @dataclass(frozen=True, eq=False)
 class SavedRun:
-    """The tables are those of `Results`, with ids and labels as text."""
+    """The tables are those of `Results`, with ids and labels as text. Format 1 has no columns from probabilities."""
 
     folder: Path
     settings: dict[str, Any]
@@ -46,6 +49,10 @@ class SavedRun:
         return self._table("predictions.csv")
 
     @cached_property
+    def summary(self) -> pd.DataFrame:
+        return _summary_of_format_1(self.scores) if self.provenance["format"] == 1 else self._table("summary.csv")
+
+    @cached_property
     def classes(self) -> pd.DataFrame:
         return self._table("classes.csv")
 
@@ -53,7 +60,8 @@ class SavedRun:
     def comparisons(self) -> pd.DataFrame:
         if "baseline" not in self.settings:
             raise ImbfwError(f"the run in {self.folder} has no `baseline`, and so no comparisons.")
-        return self._table("comparisons.csv")
+        table = self._table("comparisons.csv")
+        return table.assign(test=CORRECTED) if self.provenance["format"] == 1 else table
 
     @cached_property
     def units(self) -> list[Unit]:
@@ -74,3 +82,15 @@ class SavedRun:
             if pd.api.types.infer_dtype(table[column]) == "string":
                 table[column] = table[column].map(as_it_was, na_action="ignore")
         return table
+
+
+def _summary_of_format_1(scores: pd.DataFrame) -> pd.DataFrame:
+    """Format 1 pooled nothing, and so needed no file beside results.csv."""
+    swept = list(scores.columns[list(scores).index("seconds") + 1 :])
+    metrics = [name for name in (*METRICS, "seconds") if name in scores]
+    rows = [
+        (*key, metric, units[metric].mean(), units[metric].std(), len(units), "units", *units[swept].iloc[0])
+        for key, units in scores.groupby(["dataset", "method"], sort=False)
+        for metric in metrics
+    ]
+    return pd.DataFrame(rows, columns=[*SUMMARY_COLUMNS, *swept])

@@ -42,15 +42,19 @@ def test_a_run_prints_a_table_for_each_data_set_and_writes_its_files(run):
     result = run(f'baseline = "knn"\n{SMALL}')
 
     [folder] = Path("runs").iterdir()
-    assert (result.status, result.out.count(" ± ")) == (0, 2 * 2 * 4)
-    assert all(text in result.out for text in ("block-graph\n", "digits\n", "below knn, by the corrected", str(folder)))
+    assert (result.status, result.out.count(" ± ")) == (0, 2 * 2 * 7)
+    assert all(text in result.out for text in ("block-graph\n", "digits\n", "worse than knn, by the", str(folder)))
     assert "digits: 1,797 rows" in result.err
     assert (
         (folder / "results.csv")
         .read_text()
         .startswith("dataset,method,repeat,fold,accuracy,balanced_accuracy,macro_f1,g_mean,")
     )
-    assert (folder / "predictions.csv").read_text().startswith("dataset,method,repeat,fold,id,label,predicted\n")
+    assert (
+        (folder / "predictions.csv")
+        .read_text()
+        .startswith("dataset,method,repeat,fold,id,label,predicted,confidence\n")
+    )
     assert {"report.html", "resolved.toml", "comparisons.csv"} < {file.name for file in folder.iterdir()}
 
 
@@ -130,7 +134,7 @@ def test_users_text_is_neither_markup_nor_control_codes(run, monkeypatch):
 
     result = run(f'dataset = [{{use = "digits", name = "{name}"}}]\nmethod = [{{use = "knn", name = "{name}"}}]')
 
-    assert result.out.count(r"[/red]:smile:\x1b]0;x\x07") == 2
+    assert result.out.count(r"[/red]:smile:\x1b]0;x\x07") == 3
     assert "\x1b]" not in result.out + result.err
 
 

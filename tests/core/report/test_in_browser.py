@@ -51,6 +51,7 @@ def page(tmp_path_factory, as_dataset, small_graph):
 
 def test_the_scores_and_analyses_are_drawn(page):
     expected = {"Scores", "Recall / precision by class", "Class size, LDI and accuracy", "Accuracy by LDI"}
+    expected |= {"Precision against recall", "Reliability", "Precision in the top k", "Operating points"}
 
     assert expected | {"Accuracy by depth", "Who loses with depth: rₙ", "Precision by point type"} <= {*page["titles"]}
     assert sum(page["drawn"]) >= 10

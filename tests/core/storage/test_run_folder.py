@@ -201,10 +201,10 @@ def test_a_users_file_is_never_overwritten(study, refuses, name):
 
 def test_a_newer_format_is_refused(study, refuses):
     resolved = imbfw.run(study.pipeline, study.output).folder / "resolved.toml"
-    resolved.write_text(resolved.read_text().replace("format = 1", "format = 2"))
+    resolved.write_text(resolved.read_text().replace("format = 2", "format = 3"))
 
-    refuses(study.pipeline, study.output, "format 2.*Upgrade")
-    with pytest.raises(imbfw.ImbfwError, match=r"format 2.*Upgrade"):
+    refuses(study.pipeline, study.output, "format 3.*Upgrade")
+    with pytest.raises(imbfw.ImbfwError, match=r"format 3.*Upgrade"):
         imbfw.open_run(study.output)
 
 

@@ -3,6 +3,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.metrics import roc_auc_score
 
 import imbfw
 
@@ -21,6 +22,24 @@ def test_a_folder_of_format_1_opens():
     in_order = run.predictions.sort_values(["method", "fold"], kind="stable")
     assert np.concatenate([unit.rows for unit in run.units]).tolist() == in_order.id.astype(int).tolist()
     assert all((unit.probabilities.argmax(axis=1) == unit.predicted).all() for unit in run.units)
+    summary = run.summary.set_index(["metric", "method"])["mean"]
+    assert summary["macro_f1"].to_dict() == pytest.approx(run.scores.groupby("method").macro_f1.mean().to_dict())
+    assert set(run.comparisons.test) == {"corrected resampled t-test"}
+
+
+def test_a_folder_of_format_2_opens():
+    """Three of its 40 rows are rare, so one of the four folds lacks them. Never write it again."""
+    run = imbfw.open_run(RELEASED / "format-2")
+
+    assert run.provenance["format"] == 2
+    tables = (run.scores, run.summary, run.predictions, run.classes, run.comparisons, run.units)
+    assert list(map(len, tables)) == [8, 18, 80, 4, 8, 8]
+    assert run.scores.average_precision.isna().sum() == 2
+    means = run.summary.set_index(["method", "metric"])["mean"]
+    for method, rows in run.predictions.groupby("method"):
+        assert means[method, "roc_auc"] == pytest.approx(roc_auc_score(rows.label == "1", rows.p_positive))
+    in_order = run.predictions.sort_values(["method", "fold"], kind="stable")
+    assert np.concatenate([unit.probabilities[:, 1] for unit in run.units]) == pytest.approx(in_order.p_positive)
 
 
 def test_the_files_give_back_the_results_with_the_users_text_as_it_was(tmp_path, as_dataset):
@@ -35,7 +54,7 @@ def test_the_files_give_back_the_results_with_the_users_text_as_it_was(tmp_path,
 
     results = imbfw.run(pipeline, tmp_path)
 
-    for table in ("scores", "predictions", "classes", "comparisons"):
+    for table in ("scores", "summary", "predictions", "classes", "comparisons"):
         ours, saved = getattr(results, table), getattr(imbfw.open_run(tmp_path), table)
         pd.testing.assert_frame_equal(ours, saved, check_dtype=False)
     cells = {cell for file in tmp_path.glob("*.csv") for cell in pd.read_csv(file, dtype=str).stack().dropna()}
