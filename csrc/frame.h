@@ -16,7 +16,7 @@ struct Frame {
     bool cosine;
     double slack;  // rounding_slack of the columns
 
-    struct Placer {
+    struct Transform {
         const double* centre;
         double scale, coarse, fine;
         IMBFW_SHARED double operator()(double value, int64_t column) const {
@@ -24,7 +24,7 @@ struct Frame {
         }
     };
 
-    IMBFW_SHARED Placer placer(Norm norm) const {
+    IMBFW_SHARED Transform transform(Norm norm) const {
         return {centre, scale, cosine ? norm.scale : 1, cosine && norm.squared > 0 ? 1 / sqrt(norm.squared) : 1};
     }
 

@@ -32,6 +32,7 @@ void poll_signals() {
     thread_local Clock::time_point due;
     if (Clock::now() < due) return;
     nb::gil_scoped_acquire gil;
+    if (!gil.is_valid()) return;  // the interpreter is shutting down
     due = Clock::now() + std::chrono::milliseconds(100);
     if (PyErr_CheckSignals() != 0) throw nb::python_error();
 }
@@ -39,11 +40,11 @@ void poll_signals() {
 // The scope of a native call: reads the environment while the GIL still guards it, and then lets the GIL go.
 struct Call {
     const Kernels& kernels = chosen_kernels();
-    const Team team{thread_count(), poll_signals};
+    const Executor executor{thread_count(), poll_signals};
     nb::gil_scoped_release released;
 
     // Not interruptible: these calls are short, and half an update would leave a parameter inconsistent.
-    Training training() const { return {kernels.layers, {team.threads, nullptr}}; }
+    Training training() const { return {kernels.layers, {executor.threads, nullptr}}; }
 };
 
 // Rows, with the arrays that keep them alive.
@@ -69,14 +70,15 @@ void hold_sparse(HeldRows* self, Array<const int64_t, 1> indptr, Array<const int
 
 struct Index {
     Index(const Rows& rows, Metric metric, const Call& call)
-        : points(rows, metric, call.kernels, "x", call.team), searcher(make_searcher(points, call.team)) {}
+        : points(rows, metric, call.kernels, "x", call.executor), searcher(make_searcher(points, call.executor)) {}
 
     void search(const HeldRows* queries, Array<double, 2> distances, Array<int64_t, 2> indices) const {
         const Call call;
         const auto run = [&](const Points& asking) {
-            searcher->run({asking, !queries, int64_t(indices.shape(1)), distances.data(), indices.data()}, call.team);
+            searcher->run({asking, !queries, int64_t(indices.shape(1)), distances.data(), indices.data()},
+                          call.executor);
         };
-        queries ? run(Points(queries->rows, points.metric, points.kernels, "queries", call.team)) : run(points);
+        queries ? run(Points(queries->rows, points.metric, points.kernels, "queries", call.executor)) : run(points);
     }
 
     Points points;
@@ -105,9 +107,9 @@ void bind_neighbours(nb::module_& module) {
         "distances",
         [](const HeldRows& x, const HeldRows& queries, MetricKind kind, double p, Array<double, 2> block) {
             const Call call;
-            const Points points(x.rows, {kind, p}, call.kernels, "x", call.team);
-            const Points asking(queries.rows, {kind, p}, call.kernels, "queries", call.team);
-            all_distances(points, asking, block.data(), call.team);
+            const Points points(x.rows, {kind, p}, call.kernels, "x", call.executor);
+            const Points asking(queries.rows, {kind, p}, call.kernels, "queries", call.executor);
+            all_distances(points, asking, block.data(), call.executor);
         },
         "x"_a, "queries"_a, "kind"_a, "p"_a, "block"_a.noconvert());
 }
@@ -117,7 +119,7 @@ template <class Id> void bind_counting(nb::module_& module) {
         "occurrence_counts",
         [](Array<const Id, 2> lists, Array<const int64_t, 1> labels, Array<int64_t, 2> counts) {
             count_occurrences(lists.data(), lists.shape(1), span_of(labels), counts.shape(0), counts.shape(1),
-                              counts.data(), Call().team);
+                              counts.data(), Call().executor);
         },
         "lists"_a.noconvert(), "labels"_a, "counts"_a.noconvert());
     module.def(
@@ -125,7 +127,7 @@ template <class Id> void bind_counting(nb::module_& module) {
         [](Array<const int64_t, 1> indptr, Array<const Id, 1> indices, Array<const int64_t, 1> labels,
            Array<int64_t, 2> counts) {
             count_labels(span_of(indptr), span_of(indices), span_of(labels), counts.shape(1), counts.data(),
-                         Call().team);
+                         Call().executor);
         },
         "indptr"_a, "indices"_a.noconvert(), "labels"_a, "counts"_a.noconvert());
 }
@@ -141,7 +143,8 @@ template <class Offset, class Id> void bind_sampling(nb::module_& module) {
         "sample_block",
         [](Array<const Offset, 1> indptr, Array<const Id, 1> indices, Array<const int64_t, 1> outputs, int64_t fan_out,
            uint64_t seed) {
-            Block block = sample_block(span_of(indptr), span_of(indices), span_of(outputs), fan_out, seed, Call().team);
+            Block block =
+                sample_block(span_of(indptr), span_of(indices), span_of(outputs), fan_out, seed, Call().executor);
             return nb::make_tuple(as_numpy(std::move(block.nodes)), as_numpy(std::move(block.indptr)),
                                   as_numpy(std::move(block.indices)));
         },
@@ -309,6 +312,7 @@ void bind_machine(nb::module_& module) {
     module.attr("compiler") = "GCC " __VERSION__;
 #endif
     module.def("thread_count", thread_count);
+    module.def("cpu_quota", cpu_quota, "root"_a);
     module.def("instruction_set", [] { return chosen_kernels().name; });
     module.def("instruction_sets", [] {
         std::vector<std::string> names;
@@ -325,7 +329,7 @@ NB_MODULE(_native, module) {
         try {
             std::rethrow_exception(thrown);
         } catch (const InputError& error) {
-            PyErr_SetString(nb::module_::import_("imbfw.core.errors").attr("ImbfwError").ptr(), error.what());
+            PyErr_SetString(nb::module_::import_("imbfw.core.base.errors").attr("ImbfwError").ptr(), error.what());
         }
     });
     bind_machine(module);

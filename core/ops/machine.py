@@ -11,7 +11,7 @@ _NO_GPU = "No NVIDIA GPU was found: check `nvidia-smi`, the driver and CUDA_VISI
 
 
 def thread_count() -> int:
-    """The threads that a kernel would use now: `OMP_NUM_THREADS`, or else all that the process may run on."""
+    """The threads that a kernel would use now: `OMP_NUM_THREADS`, or else the CPUs and CPU quota of the process."""
     return _native.thread_count()
 
 

@@ -45,11 +45,12 @@ Coder::Coder(const Points& points, std::span<const int32_t> sample)
     if (fitted.cosine) scale = std::min(scale, 0x1p30);
 }
 
-Codes Coder::encode(CodeKind kind, const Points& source, std::span<const int32_t> rows, const Team& team) const {
+Codes Coder::encode(CodeKind kind, const Points& source, std::span<const int32_t> rows,
+                    const Executor& executor) const {
     const int64_t count = std::ssize(rows), words = words_per_row(kind, source.columns),
                   panels = ceil_div(count, panel_rows);
     Codes codes{kind, count, words, Buffer<uint32_t>(panels * words * panel_rows), std::vector<Panel>(panels)};
-    team.ranges(panels, grain_for(panel_rows * (source.columns + 64)), [&](int64_t begin, int64_t end) {
+    executor.ranges(panels, grain_for(panel_rows * (source.columns + 64)), [&](int64_t begin, int64_t end) {
         const Buffer<float> placed(source.columns + widest_vector);
         for (int64_t index = begin; index < end; ++index) {
             Panel& panel = codes.panels[index];
@@ -60,7 +61,7 @@ Codes Coder::encode(CodeKind kind, const Points& source, std::span<const int32_t
                 if (position + 2 < count) source.prefetch(rows[position + 2]);
                 const Norm norm = source.norm(row);
                 source.with_row(row, [&](auto& typed, auto* values) {
-                    typed.place(values, source.columns, fitted.placer(norm), placed.data());
+                    typed.place(values, source.columns, fitted.transform(norm), placed.data());
                 });
                 source.kernels.screen.encode(kind, placed.data(), source.columns, panel, slot);
                 panel.size[slot] += float(fitted.own_axis(norm) * (1 - 0x1p-20));

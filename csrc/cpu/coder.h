@@ -27,7 +27,7 @@ public:
     // `sample` picks the rows that the frame is fitted to.
     Coder(const Points& points, std::span<const int32_t> sample);
 
-    Codes encode(CodeKind kind, const Points& source, std::span<const int32_t> rows, const Team& team) const;
+    Codes encode(CodeKind kind, const Points& source, std::span<const int32_t> rows, const Executor& executor) const;
 
     const Frame& frame() const { return fitted; }
 

@@ -46,10 +46,10 @@ IMBFW_SHARED void tally_in_register(int64_t begin, int64_t end, LabelAt label_at
 // Labels are read at random, so they are first narrowed to the smallest type that holds them.
 template <class Label, class Id>
 void count_narrow_labels(std::span<const int64_t> indptr, std::span<const Id> indices, std::span<const int64_t> labels,
-                         int64_t classes, int64_t* counts, const Team& team) {
+                         int64_t classes, int64_t* counts, const Executor& executor) {
     const int64_t rows = std::ssize(indptr) - 1, entries = std::ssize(indices);
     std::vector<Label> narrow(labels.size());
-    team.ranges(std::ssize(labels), grain_for(1), [&](int64_t begin, int64_t end) {
+    executor.ranges(std::ssize(labels), grain_for(1), [&](int64_t begin, int64_t end) {
         for (int64_t i = begin; i < end; ++i) narrow[i] = Label(checked_label(labels[i], classes));
     });
     const auto label_at = [ids = indices.data(), known = narrow.data(), size = std::ssize(narrow)](int64_t entry) {
@@ -67,7 +67,7 @@ void count_narrow_labels(std::span<const int64_t> indptr, std::span<const Id> in
         return std::lower_bound(indptr.begin(), indptr.end() - 1, task * grain) - indptr.begin();
     };
     std::vector<int64_t> spills(tasks * classes);
-    team.run(tasks, [&](int64_t task, int) {
+    executor.run(tasks, [&](int64_t task, int) {
         const int64_t first = first_row(task), last = first_row(task + 1), stop = (task + 1) * grain;
         tally(task * grain, std::min(indptr[first], stop), &spills[task * classes]);
         std::fill(counts + first * classes, counts + last * classes, 0);
@@ -109,9 +109,9 @@ struct alignas(64) ByteTally {
 
 template <class Id>
 void count_occurrences(const Id* lists, int64_t k, std::span<const int64_t> labels, int64_t rows, int64_t classes,
-                       int64_t* counts, const Team& team) {
+                       int64_t* counts, const Executor& executor) {
     // Eight private tables take as much memory as the answer.
-    const Team counters{std::min(team.threads, 8), team.poll};
+    const Executor counters{std::min(executor.threads, 8), executor.poll};
     std::vector<ByteTally> tallies(counters.threads);
     const int64_t owners = std::ssize(labels), grain = grain_for(k);
     counters.run(ceil_div(owners, grain), [&](int64_t task, int worker) {
@@ -123,7 +123,7 @@ void count_occurrences(const Id* lists, int64_t k, std::span<const int64_t> labe
         const auto some = labels.subspan(task * grain, std::min(grain, owners - task * grain));
         tally.add(lists + task * grain * k, k, some, rows, classes);
     });
-    team.ranges(rows * classes, grain_for(4), [&](int64_t begin, int64_t end) {
+    executor.ranges(rows * classes, grain_for(4), [&](int64_t begin, int64_t end) {
         int64_t* __restrict const totals = counts;
         std::fill(totals + begin, totals + end, 0);
         for (const ByteTally& tally : tallies)
@@ -136,21 +136,21 @@ void count_occurrences(const Id* lists, int64_t k, std::span<const int64_t> labe
 
 template <class Id>
 void count_labels(std::span<const int64_t> indptr, std::span<const Id> indices, std::span<const int64_t> labels,
-                  int64_t classes, int64_t* counts, const Team& team) {
+                  int64_t classes, int64_t* counts, const Executor& executor) {
     if (indptr.empty() || indptr.front() != 0 || indptr.back() != std::ssize(indices) ||
         !std::is_sorted(indptr.begin(), indptr.end()))
         refuse_indptr(std::ssize(indices));
     if (classes <= INT8_MAX)
-        count_narrow_labels<int8_t>(indptr, indices, labels, classes, counts, team);
+        count_narrow_labels<int8_t>(indptr, indices, labels, classes, counts, executor);
     else
-        count_narrow_labels<int32_t>(indptr, indices, labels, classes, counts, team);
+        count_narrow_labels<int32_t>(indptr, indices, labels, classes, counts, executor);
 }
 
 #define IMBFW_COUNT_WITH(Id)                                                                                     \
     template void count_occurrences(const Id*, int64_t, std::span<const int64_t>, int64_t, int64_t, int64_t*,    \
-                                    const Team&);                                                                \
+                                    const Executor&);                                                            \
     template void count_labels(std::span<const int64_t>, std::span<const Id>, std::span<const int64_t>, int64_t, \
-                               int64_t*, const Team&);
+                               int64_t*, const Executor&);
 IMBFW_COUNT_WITH(int32_t)
 IMBFW_COUNT_WITH(int64_t)
 

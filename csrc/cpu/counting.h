@@ -4,7 +4,7 @@
 
 #include <span>
 
-#include "cpu/team.h"
+#include "cpu/executor.h"
 
 namespace imbfw {
 
@@ -18,7 +18,7 @@ namespace imbfw {
 // cell is one byte, which keeps the tables in cache; each overflow is noted and added afterwards.
 template <class Id>
 void count_occurrences(const Id* lists, int64_t k, std::span<const int64_t> labels, int64_t rows, int64_t classes,
-                       int64_t* counts, const Team& team);
+                       int64_t* counts, const Executor& executor);
 
 // counts[row, c] = how many of the row's entries in a CSR graph point at label c.
 //
@@ -28,6 +28,6 @@ void count_occurrences(const Id* lists, int64_t k, std::span<const int64_t> labe
 // O(entries + rows classes). Work is split by entries, not rows, so a giant row is shared among the threads.
 template <class Id>
 void count_labels(std::span<const int64_t> indptr, std::span<const Id> indices, std::span<const int64_t> labels,
-                  int64_t classes, int64_t* counts, const Team& team);
+                  int64_t classes, int64_t* counts, const Executor& executor);
 
 }  // namespace imbfw

@@ -57,11 +57,11 @@ public:
         }
     }
 
-    void run(const Search& search, const Team& team) const override {
+    void run(const Search& search, const Executor& executor) const override {
         if (kind != MetricKind::cosine && largest_value(search.queries) * scale > 0x1p40)  // scores could overflow
-            return search_exhaustively(points, search, team);
-        std::vector<std::unique_ptr<Worker>> workers(team.threads);
-        team.run(ceil_div(search.queries.count, batch), [&](int64_t task, int thread) {
+            return search_exhaustively(points, search, executor);
+        std::vector<std::unique_ptr<Worker>> workers(executor.threads);
+        executor.run(ceil_div(search.queries.count, batch), [&](int64_t task, int thread) {
             if (!workers[thread]) workers[thread] = std::make_unique<Worker>(*this, search);
             workers[thread]->answer(task * batch, std::min(search.queries.count, (task + 1) * batch));
         });
@@ -108,12 +108,12 @@ private:
             : index(index),
               search(search),
               kernels(index.points.kernels),
-              ruler(index.points, search.queries),
+              computer(index.points, search.queries),
               nearest(search.k),
               batch_scores(std::min(batch, search.queries.count) * index.width),
               rows(index.width),
               minima(std::min(index.width, widest_vector * ceil_div(search.k + 6, 4))) {
-            if (search.queries.count * search.k * 64 > index.points.columns) ruler.prepare_for_long_use();
+            if (search.queries.count * search.k * 64 > index.points.columns) computer.prepare_for_long_use();
         }
 
         void answer(int64_t begin, int64_t end) {
@@ -129,7 +129,7 @@ private:
             const SparseRow entries = search.queries.sparse_row(query);
             own_size = index.size_of(entries);
             slack = score_slack(entries.size);
-            ruler.aim(query);
+            computer.set_query(query);
             score_rare_columns(query);
             if (search.self) scores[query] = HUGE_VALF;
             // The likeliest go first, since their distances rule out most of the rest. At least k rows are as low as
@@ -210,7 +210,7 @@ private:
                 // Under cosine, the many rows that share no column with the query tie at exactly 1.
                 const double least = zero_means_disjoint && scores[row] == 0 ? 1 : 0;
                 if (scores[row] >= limit || !nearest.admits(least, row)) continue;
-                nearest.offer(ruler.to(row), row);
+                nearest.offer(computer.to(row), row);
                 scores[row] = HUGE_VALF;
                 limit = reach();
             }
@@ -219,7 +219,7 @@ private:
         const Inverted& index;
         const Search& search;
         const Kernels& kernels;
-        Ruler ruler;
+        DistanceComputer computer;
         Nearest nearest;
         Buffer<float> batch_scores;
         float* scores = nullptr;  // the current query's

@@ -27,7 +27,7 @@ template <class T> struct RowKernels {
     double (*distance)(Metric metric, const double* query, const T* row, int64_t columns, Norm first, Norm second);
     void (*distances)(Metric metric, const Measuring<T>& job);
     // Writes the row in the frame's coordinates, into room for columns + widest_vector values.
-    void (*place)(const T* row, int64_t columns, Frame::Placer placer, float* placed);
+    void (*place)(const T* row, int64_t columns, Frame::Transform transform, float* placed);
 };
 
 // Lists of candidates must have room for a whole number of vectors.

@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
+#include "cpu/executor.h"
 #include "cpu/kernels.h"
-#include "cpu/team.h"
 
 namespace imbfw {
 
@@ -38,7 +38,7 @@ struct Rows {
 class Points : public Rows {
 public:
     // Refuses NaN and infinity, calling the rows `name` in its message.
-    Points(const Rows& rows, Metric metric, const Kernels& kernels, const std::string& name, const Team& team);
+    Points(const Rows& rows, Metric metric, const Kernels& kernels, const std::string& name, const Executor& executor);
 
     Norm norm(int64_t row) const { return norms.empty() ? Norm{} : norms[row]; }
 
@@ -54,9 +54,9 @@ public:
 };
 
 // Measures from one query at a time to any of the points. Each thread has its own.
-class Ruler {
+class DistanceComputer {
 public:
-    Ruler(const Points& points, const Points& queries) : points(points), queries(queries) {}
+    DistanceComputer(const Points& points, const Points& queries) : points(points), queries(queries) {}
 
     // Spreads sparse queries over a dense row, which speeds up cosine but costs a pass over the columns now.
     void prepare_for_long_use() {
@@ -64,10 +64,10 @@ public:
             origin.resize(points.columns);
     }
 
-    void aim(int64_t query) {
+    void set_query(int64_t query) {
         origin_norm = queries.norm(query);
         if (queries.sparse())
-            aim_sparse(queries.sparse_row(query));
+            set_sparse_query(queries.sparse_row(query));
         else
             queries.with_row(query, [&](auto&, auto* values) { origin.assign(values, values + queries.columns); });
     }
@@ -84,7 +84,7 @@ public:
     void to(std::span<const int32_t> rows, double* distances) const;
 
 private:
-    void aim_sparse(SparseRow query);
+    void set_sparse_query(SparseRow query);
     double to_sparse(int64_t row) const;
 
     const Points &points, &queries;
@@ -96,6 +96,6 @@ private:
 std::vector<int32_t> counting_to(int64_t count);
 
 // Fills the row-major [queries, points] block of exact distances.
-void all_distances(const Points& points, const Points& queries, double* block, const Team& team);
+void all_distances(const Points& points, const Points& queries, double* block, const Executor& executor);
 
 }  // namespace imbfw

@@ -11,10 +11,10 @@ namespace imbfw {
 class Ranking {
 public:
     Ranking(const Points& points, const Points& queries, int64_t k)
-        : distances(k + 1), indices(k + 1), kernels(points.kernels.screen), ruler(points, queries), heap(k), k(k) {}
+        : distances(k + 1), indices(k + 1), kernels(points.kernels.screen), computer(points, queries), heap(k), k(k) {}
 
     void start(int64_t query, int most_rows) {
-        ruler.aim(query);
+        computer.set_query(query);
         count = 0;
         distances[k - 1] = HUGE_VAL;
         rows.resize(std::max<size_t>(rows.size(), most_rows + widest_vector));
@@ -26,7 +26,7 @@ public:
 
     void add_batch(int size) {
         if (size == 0) return;
-        ruler.to({batch(), size_t(size)}, &measured[count]);
+        computer.to({batch(), size_t(size)}, &measured[count]);
         const double worst = radius();
         for (int i = count, end = count + size; i < end; ++i) {
             rows[count] = rows[i], measured[count] = measured[i];
@@ -48,7 +48,7 @@ public:
 
 private:
     const ScreenKernels& kernels;
-    Ruler ruler;
+    DistanceComputer computer;
     Nearest heap;
     const int64_t k;
     int count = 0;

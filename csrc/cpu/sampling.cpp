@@ -102,7 +102,7 @@ void renumber(Block& block, std::span<const int64_t> outputs, int64_t graph_node
 
 template <class Offset, class Id>
 Block sample_block(std::span<const Offset> indptr, std::span<const Id> indices, std::span<const int64_t> outputs,
-                   int64_t fan_out, uint64_t seed, const Team& team) {
+                   int64_t fan_out, uint64_t seed, const Executor& executor) {
     const int64_t graph_nodes = std::ssize(indptr) - 1, rows = std::ssize(outputs);
     if (indptr.empty()) refuse_indptr(std::ssize(indices));
     if (graph_nodes + rows >= INT32_MAX) throw InputError("The graph must have fewer than 2**31 nodes and outputs.");
@@ -117,7 +117,7 @@ Block sample_block(std::span<const Offset> indptr, std::span<const Id> indices, 
     block.indices.resize(block.indptr[rows]);
 
     // All of a task's places are drawn before any is read, so that the reads, which miss the cache, overlap.
-    team.ranges(rows, grain_for(16 * block.indptr[rows] / (rows + 1)), [&](int64_t begin, int64_t end) {
+    executor.ranges(rows, grain_for(16 * block.indptr[rows] / (rows + 1)), [&](int64_t begin, int64_t end) {
         const int64_t* const starts = block.indptr.data();
         const Buffer<int64_t> places(starts[end] - starts[begin]);
         for (int64_t row = begin; row < end; ++row) {
@@ -137,7 +137,7 @@ Block sample_block(std::span<const Offset> indptr, std::span<const Id> indices, 
 
 #define IMBFW_SAMPLE_WITH(Offset, Id)                                                                            \
     template Block sample_block(std::span<const Offset>, std::span<const Id>, std::span<const int64_t>, int64_t, \
-                                uint64_t, const Team&);
+                                uint64_t, const Executor&);
 IMBFW_SAMPLE_WITH(int32_t, int32_t)
 IMBFW_SAMPLE_WITH(int32_t, int64_t)
 IMBFW_SAMPLE_WITH(int64_t, int32_t)

@@ -4,7 +4,7 @@
 #include <span>
 #include <vector>
 
-#include "cpu/team.h"
+#include "cpu/executor.h"
 
 namespace imbfw {
 
@@ -18,6 +18,6 @@ struct Block {
 // seed and the node alone. Only what is read is checked, so time and memory follow the block and not the graph.
 template <class Offset, class Id>
 Block sample_block(std::span<const Offset> indptr, std::span<const Id> indices, std::span<const int64_t> outputs,
-                   int64_t fan_out, uint64_t seed, const Team& team);
+                   int64_t fan_out, uint64_t seed, const Executor& executor);
 
 }  // namespace imbfw

@@ -23,16 +23,16 @@ namespace {
 constexpr int64_t block_panels = 4;  // two blocks of codes and their lists fit the second-level cache
 constexpr int trial_k = 10, trial_length = 200;
 constexpr float no_limits[panel_rows] = {};
-constexpr Team alone{1, nullptr};
+constexpr Executor serial{1, nullptr};
 
 using Ids = std::span<const int32_t>;
 
 // Calls body(some ids) on groups of at most `most`, and smaller where that keeps all threads busy.
-template <class Body> void in_groups(const Team& team, Ids ids, int64_t most, const Body& body) {
+template <class Body> void in_groups(const Executor& executor, Ids ids, int64_t most, const Body& body) {
     if (ids.empty()) return;
-    const int64_t count = std::ssize(ids), groups = team.threads * ceil_div(count, most * team.threads);
-    team.ranges(count, 4 * ceil_div(count, 4 * groups),
-                [&](int64_t begin, int64_t end) { body(ids.subspan(begin, end - begin)); });
+    const int64_t count = std::ssize(ids), groups = executor.threads * ceil_div(count, most * executor.threads);
+    executor.ranges(count, 4 * ceil_div(count, 4 * groups),
+                    [&](int64_t begin, int64_t end) { body(ids.subspan(begin, end - begin)); });
 }
 
 class Screen : public Searcher {
@@ -40,9 +40,9 @@ public:
     explicit Screen(const Points& points)
         : points(points), kernels(points.kernels.screen), order(shuffled(points.count)), coder(points, sample()) {}
 
-    void run(const Search& search, const Team& team) const override {
-        if (4 * search.k > points.count) return search_exhaustively(points, search, team);
-        const Plan plan = plan_for(search, team);
+    void run(const Search& search, const Executor& executor) const override {
+        if (4 * search.k > points.count) return search_exhaustively(points, search, executor);
+        const Plan plan = plan_for(search, executor);
         const Codes& rows = plan.rows;
         std::vector<uint8_t> confirmed(search.queries.count);
         const auto done = [&](int64_t query, const Ranking& nearest, bool proven) {
@@ -51,44 +51,46 @@ public:
             std::copy_n(nearest.indices.data(), search.k, search.indices + query * search.k);
         };
         // Too few queries to share out: the threads share the rows instead, if there are enough of those.
-        const Team by_rows{int(std::min<int64_t>(team.threads, 1 + rows.storage.size() / (1 << 17))), team.poll};
+        const Executor by_rows{int(std::min<int64_t>(executor.threads, 1 + rows.storage.size() / (1 << 17))),
+                               executor.poll};
         const bool few = search.queries.count <= 4 * by_rows.threads;
         if (search.self)
-            confirm_alike_together(shortlist_pairs_once(plan, team), search, team, done);
+            confirm_alike_together(shortlist_pairs_once(plan, executor), search, executor, done);
         else
-            in_groups(few ? alone : team, counting_to(search.queries.count), block_panels * panel_rows,
+            in_groups(few ? serial : executor, counting_to(search.queries.count), block_panels * panel_rows,
                       [&](Ids queries) {
-                          confirm(shortlist(plan, search, queries, few ? by_rows : alone),
+                          confirm(shortlist(plan, search, queries, few ? by_rows : serial),
                                   counting_to(std::ssize(queries)), queries, search, done);
                       });
 
-        const auto sweep_doubtful = [&](const auto& codes_to_use, int64_t most_measured) {
-            std::vector<int32_t> doubtful;
+        const auto sweep_unconfirmed = [&](const auto& codes_to_use, int64_t most_measured) {
+            std::vector<int32_t> unconfirmed;
             for (int32_t query = 0; query < search.queries.count; ++query)
-                if (!confirmed[query]) doubtful.push_back(query);
-            if (doubtful.empty()) return;
+                if (!confirmed[query]) unconfirmed.push_back(query);
+            if (unconfirmed.empty()) return;
             // Near the same landmark, queries want the same rows, which then stay in the cache.
-            if (std::ssize(doubtful) > 4 * panel_rows) sort_by_landmark(doubtful, search, team);
+            if (std::ssize(unconfirmed) > 4 * panel_rows) sort_by_landmark(unconfirmed, search, executor);
             const Codes& swept = codes_to_use();
-            in_groups(team, doubtful, panel_rows,
+            in_groups(executor, unconfirmed, panel_rows,
                       [&](Ids ids) { sweep(swept, search, ids, most_measured, confirmed); });
         };
         // The bytes often suffice, which saves making the finer codes.
-        if (rows.kind == CodeKind::dot8) sweep_doubtful([&]() -> const Codes& { return rows; }, 16 * search.k + 100);
-        sweep_doubtful([&]() -> const Codes& { return fine_codes(team); }, INT64_MAX);
+        if (rows.kind == CodeKind::dot8) sweep_unconfirmed([&]() -> const Codes& { return rows; }, 16 * search.k + 100);
+        sweep_unconfirmed([&]() -> const Codes& { return fine_codes(executor); }, INT64_MAX);
     }
 
 private:
     Ids sample() const { return Ids(order).first(std::min<size_t>(order.size(), frame_sample)); }
 
-    const Codes& codes(std::optional<Codes>& cache, CodeKind kind, const Team& team) const {
+    const Codes& codes(std::optional<Codes>& cache, CodeKind kind, const Executor& executor) const {
         const std::lock_guard lock(building);
-        if (!cache) cache = coder.encode(kind, points, order, {team.threads, nullptr});
+        if (!cache) cache = coder.encode(kind, points, order, {executor.threads, nullptr});
         return *cache;
     }
 
-    const Codes& fine_codes(const Team& team) const {
-        return codes(fine, points.metric.kind == MetricKind::manhattan ? CodeKind::minimum16 : CodeKind::dot16, team);
+    const Codes& fine_codes(const Executor& executor) const {
+        return codes(fine, points.metric.kind == MetricKind::manhattan ? CodeKind::minimum16 : CodeKind::dot16,
+                     executor);
     }
 
     struct Plan {
@@ -97,26 +99,26 @@ private:
     };
 
     // Bytes halve the tiles' cost but need longer shortlists, and on some data far longer. Costs are in cycles a query.
-    Plan plan_for(const Search& search, const Team& team) const {
+    Plan plan_for(const Search& search, const Executor& executor) const {
         const int64_t k = search.k, fine_length = k + k / 4 + 12;
         const int64_t saved = points.count * points.columns / (search.self ? 256 : 128);
         const auto pays = [&](int64_t length) { return (length - k) * (points.columns / 16 + 70) < saved; };
         if (kernels.multiplies_bytes && points.metric.kind != MetricKind::manhattan && pays(2 * k + 12)) {
-            const Codes& rows = codes(coarse, CodeKind::dot8, team);
-            if (needed_in_trial == 0) needed_in_trial = try_out(rows, team);
+            const Codes& rows = codes(coarse, CodeKind::dot8, executor);
+            if (needed_in_trial == 0) needed_in_trial = run_trial(rows, executor);
             const int64_t length = fine_length + (needed_in_trial - trial_k) * (k + 5) / (trial_k + 5);
             if (needed_in_trial < trial_length && pays(length)) return {rows, length};
         }
-        return {fine_codes(team), fine_length};
+        return {fine_codes(executor), fine_length};
     }
 
     // How long a shortlist must be to confirm the neighbours of nearly every row in the sample.
-    int try_out(const Codes& rows, const Team& team) const {
+    int run_trial(const Codes& rows, const Executor& executor) const {
         const Search trial{points, true, trial_k, nullptr, nullptr};
         std::vector<int> needed(sample().size());
-        in_groups(team, counting_to(std::ssize(needed)), panel_rows, [&](Ids group) {
+        in_groups(executor, counting_to(std::ssize(needed)), panel_rows, [&](Ids group) {
             const Ids queries = sample().subspan(group[0], group.size());
-            const Shortlists lists = shortlist({rows, trial_length}, trial, queries, alone);
+            const Shortlists lists = shortlist({rows, trial_length}, trial, queries, serial);
             int list = 0;
             confirm(lists, counting_to(std::ssize(queries)), queries, trial,
                     [&](int64_t, const Ranking& nearest, bool proven) {
@@ -162,39 +164,39 @@ private:
         }
     }
 
-    // Each of the team's threads takes a stretch of the rows.
-    Shortlists shortlist(const Plan& plan, const Search& search, Ids ids, const Team& team) const {
-        const Codes &rows = plan.rows, queries = coder.encode(rows.kind, search.queries, ids, alone);
+    // Each of the executor's threads takes a stretch of the rows.
+    Shortlists shortlist(const Plan& plan, const Search& search, Ids ids, const Executor& executor) const {
+        const Codes &rows = plan.rows, queries = coder.encode(rows.kind, search.queries, ids, serial);
         const int64_t panels = std::ssize(rows.panels);
-        std::vector<std::optional<Shortlists>> stretches(team.threads);
-        team.run(team.threads, [&](int64_t stretch, int) {
+        std::vector<std::optional<Shortlists>> stretches(executor.threads);
+        executor.run(executor.threads, [&](int64_t stretch, int) {
             Shortlists& lists = stretches[stretch].emplace(empty_lists(plan, queries.count));
-            const int64_t first = stretch * panels / team.threads;
-            for (int64_t panel = first; panel < (stretch + 1) * panels / team.threads; ++panel) {
+            const int64_t first = stretch * panels / executor.threads;
+            for (int64_t panel = first; panel < (stretch + 1) * panels / executor.threads; ++panel) {
                 const auto quota = lists.quota(double(panel - first + 1) / panels);
                 for (int64_t own = 0; own < std::ssize(queries.panels); ++own)
                     compare(queries, own, lists.limits_of_panel(own), rows, panel, no_limits,
                             [&](int64_t query, int64_t row, float bound) { lists.offer(query, bound, row, quota); });
             }
         });
-        for (int stretch = 1; stretch < team.threads; ++stretch) stretches[0]->absorb(*stretches[stretch]);
+        for (int stretch = 1; stretch < executor.threads; ++stretch) stretches[0]->absorb(*stretches[stretch]);
         return std::move(*stretches[0]);
     }
 
     // A round-robin tournament between blocks. No block plays twice in a round, so the lists need no locks.
-    Shortlists shortlist_pairs_once(const Plan& plan, const Team& team) const {
+    Shortlists shortlist_pairs_once(const Plan& plan, const Executor& executor) const {
         const Codes& rows = plan.rows;
         Shortlists lists = empty_lists(plan, rows.count);
         const int64_t panels = std::ssize(rows.panels);
         const int64_t blocks =
-            std::min(panels, std::max<int64_t>(ceil_div(panels, block_panels), 8 * team.threads)) | 1;
+            std::min(panels, std::max<int64_t>(ceil_div(panels, block_panels), 8 * executor.threads)) | 1;
         const auto start = [&](int64_t block) { return block * panels / blocks; };
         for (int64_t round = 0; round < blocks; ++round) {
             const auto quota = lists.quota(double(round + 1) / blocks);
-            team.run(blocks / 2 + 1, [&](int64_t match, int) {
-                const int64_t home = (round + match) % blocks, away = (round + blocks - match) % blocks;
-                for (int64_t panel = start(away); panel < start(away + 1); ++panel)
-                    for (int64_t own = home == away ? panel : start(home); own < start(home + 1); ++own)
+            executor.run(blocks / 2 + 1, [&](int64_t pair, int) {
+                const int64_t left = (round + pair) % blocks, right = (round + blocks - pair) % blocks;
+                for (int64_t panel = start(right); panel < start(right + 1); ++panel)
+                    for (int64_t own = left == right ? panel : start(left); own < start(left + 1); ++own)
                         compare(rows, own, lists.limits_of_panel(own), rows, panel, lists.limits_of_panel(panel),
                                 [&](int64_t query, int64_t row, float bound) {
                                     lists.offer(query, bound, row, quota);
@@ -207,10 +209,10 @@ private:
 
     // Lists with the same lowest slot tend to share many rows, which one then finds in the cache after the other.
     template <class Done>
-    void confirm_alike_together(const Shortlists& lists, const Search& search, const Team& team,
+    void confirm_alike_together(const Shortlists& lists, const Search& search, const Executor& executor,
                                 const Done& done) const {
         std::vector<int32_t> lowest(points.count), starts(points.count + 2), sorted(points.count);
-        team.ranges(points.count, grain_for(64), [&](int64_t begin, int64_t end) {
+        executor.ranges(points.count, grain_for(64), [&](int64_t begin, int64_t end) {
             for (int64_t list = begin; list < end; ++list) {
                 const int32_t* const slots = lists.candidates(list).slots;
                 lowest[list] = std::accumulate(slots, slots + lists.count(list), int32_t(list), std::ranges::min);
@@ -219,7 +221,7 @@ private:
         for (const int32_t slot : lowest) ++starts[slot + 1];
         std::partial_sum(starts.begin(), starts.end(), starts.begin());
         for (int32_t list = 0; list < points.count; ++list) sorted[starts[lowest[list]]++] = list;
-        team.ranges(points.count, panel_rows, [&](int64_t begin, int64_t end) {
+        executor.ranges(points.count, panel_rows, [&](int64_t begin, int64_t end) {
             confirm(lists, Ids(sorted).subspan(begin, end - begin), order, search, done);
         });
     }
@@ -254,14 +256,14 @@ private:
         }
     }
 
-    void sort_by_landmark(std::vector<int32_t>& queries, const Search& search, const Team& team) const {
+    void sort_by_landmark(std::vector<int32_t>& queries, const Search& search, const Executor& executor) const {
         std::vector<uint8_t> landmarks(search.queries.count);
-        in_groups(team, queries, block_panels * panel_rows, [&](Ids some) {
-            Ruler ruler(points, search.queries);
+        in_groups(executor, queries, block_panels * panel_rows, [&](Ids some) {
+            DistanceComputer computer(points, search.queries);
             double distances[frame_sample];
             for (const int32_t query : some) {
-                ruler.aim(query);
-                ruler.to(sample(), distances);
+                computer.set_query(query);
+                computer.to(sample(), distances);
                 landmarks[query] = uint8_t(std::min_element(distances, distances + sample().size()) - distances);
             }
         });
@@ -271,13 +273,13 @@ private:
     // A query that would measure more than `most_measured` rows is left as it was.
     void sweep(const Codes& rows, const Search& search, Ids ids, int64_t most_measured,
                std::vector<uint8_t>& confirmed) const {
-        const Codes queries = coder.encode(rows.kind, search.queries, ids, alone);
-        std::vector<Ruler> rulers(ids.size(), Ruler(points, search.queries));
+        const Codes queries = coder.encode(rows.kind, search.queries, ids, serial);
+        std::vector<DistanceComputer> computers(ids.size(), DistanceComputer(points, search.queries));
         std::vector<Nearest> found(ids.size(), Nearest(search.k));
         float limits[panel_rows];
         int64_t measured[panel_rows] = {};
         for (size_t i = 0; i < ids.size(); ++i) {
-            rulers[i].aim(ids[i]);
+            computers[i].set_query(ids[i]);
             limits[i] = coder.frame().reach(search.distances[(ids[i] + 1) * search.k - 1]);  // not yet confirmed
         }
         // Rows wait until there are enough to measure side by side.
@@ -300,7 +302,7 @@ private:
                 }
                 counts[i] = count;
                 if (count < batch && panel + 1 < std::ssize(rows.panels)) continue;
-                rulers[i].to(Ids(waiting[i], count), distances);
+                computers[i].to(Ids(waiting[i], count), distances);
                 for (int j = 0; j < count; ++j) found[i].offer(distances[j], waiting[i][j]);
                 counts[i] = 0;
                 measured[i] += count;

@@ -23,23 +23,23 @@ struct Search {
 class Searcher {
 public:
     virtual ~Searcher() = default;
-    virtual void run(const Search& search, const Team& team) const = 0;
+    virtual void run(const Search& search, const Executor& executor) const = 0;
 };
 
 // Picks the strategy that suits the points, and prepares it.
-std::unique_ptr<Searcher> make_searcher(const Points& points, const Team& team);
+std::unique_ptr<Searcher> make_searcher(const Points& points, const Executor& executor);
 
 // Dense rows, under any metric but Minkowski.
 std::unique_ptr<Searcher> make_screen(const Points& points);
 
 // Dense rows, under Manhattan or Euclidean. Null if a trial shows that the screen would be faster.
 constexpr int64_t most_tree_columns = 12;
-std::unique_ptr<Searcher> make_tree(const Points& points, const Team& team);
+std::unique_ptr<Searcher> make_tree(const Points& points, const Executor& executor);
 
 // Sparse rows, under any metric but Minkowski.
 std::unique_ptr<Searcher> make_inverted(const Points& points);
 
 // Measures every pair.
-void search_exhaustively(const Points& points, const Search& search, const Team& team);
+void search_exhaustively(const Points& points, const Search& search, const Executor& executor);
 
 }  // namespace imbfw

@@ -42,22 +42,22 @@ float* thread_scratch(size_t count) {
     return scratch.data();
 }
 
-template <class Body> void flushed_ranges(const Team& team, int64_t items, int64_t grain, const Body& body) {
-    team.ranges(items, grain, [&](int64_t begin, int64_t end) {
+template <class Body> void flushed_ranges(const Executor& executor, int64_t items, int64_t grain, const Body& body) {
+    executor.ranges(items, grain, [&](int64_t begin, int64_t end) {
         const FlushDenormals flush;
         body(begin, end);
     });
 }
 
 // Calls body(begin, end) on ranges of rows that hold about equal work.
-template <class Body> void balanced_rows(const Team& team, const Csr& matrix, int64_t width, const Body& body) {
+template <class Body> void balanced_rows(const Executor& executor, const Csr& matrix, int64_t width, const Body& body) {
     constexpr int64_t row_cost = 4;  // in entries
     const auto first_row_from = [&](int64_t cost) {
         const auto before = [&](const int64_t& start) { return start + row_cost * (&start - matrix.indptr) < cost; };
         return std::partition_point(matrix.indptr, matrix.indptr + matrix.rows, before) - matrix.indptr;
     };
     const int64_t cost = matrix.indptr[matrix.rows] + row_cost * matrix.rows;
-    flushed_ranges(team, cost, 4 * grain_for(width + 64),
+    flushed_ranges(executor, cost, 4 * grain_for(width + 64),
                    [&](int64_t begin, int64_t end) { body(first_row_from(begin), first_row_from(end)); });
 }
 
@@ -69,7 +69,7 @@ void sum_over_slabs(const Training& training, int64_t rows, int64_t least_rows, 
     const int64_t slab_rows = block_rows * ceil_div(std::max(least_rows, ceil_div(rows, most_slabs)), block_rows);
     const int64_t slabs = ceil_div(rows, slab_rows);
     const Buffer<float> partials(slabs * size);
-    flushed_ranges(training.team, rows, slab_rows,
+    flushed_ranges(training.executor, rows, slab_rows,
                    [&](int64_t begin, int64_t end) { fill(begin, end, &partials[begin / slab_rows * size]); });
     const FlushDenormals flush;
     training.kernels.column_sums(partials.data(), slabs, size, sums);
@@ -95,12 +95,12 @@ const float* activated(const LayerKernels& kernels, const Linear& layer, int64_t
 
 // Calls kernel(begin, end, work) over the rows of the matrix.
 template <class Kernel>
-void attention_pass(const Team& team, const Csr& matrix, const Attention& attention, float* softmax,
+void attention_pass(const Executor& executor, const Csr& matrix, const Attention& attention, float* softmax,
                     const Kernel& kernel) {
     std::vector<int32_t> head_of_column(attention.heads * attention.width);
     for (size_t column = 0; column < head_of_column.size(); ++column)
         head_of_column[column] = int32_t(column / attention.width);
-    balanced_rows(team, matrix, 128 + std::ssize(head_of_column), [&](int64_t begin, int64_t end) {
+    balanced_rows(executor, matrix, 128 + std::ssize(head_of_column), [&](int64_t begin, int64_t end) {
         int64_t longest = 0;
         for (int64_t row = begin; row < end; ++row)
             longest = std::max(longest, matrix.indptr[row + 1] - matrix.indptr[row]);
@@ -113,7 +113,7 @@ void attention_pass(const Team& team, const Csr& matrix, const Attention& attent
 void Training::sparse_product(const Csr& matrix, Dropout dropout, const float* dense, int64_t width, const float* bias,
                               float* out) const {
     prefer_huge_pages(out, matrix.rows * width * sizeof(float));
-    balanced_rows(team, matrix, width, [&](int64_t begin, int64_t end) {
+    balanced_rows(executor, matrix, width, [&](int64_t begin, int64_t end) {
         kernels.sparse_product(matrix, begin, end, dropout, dense, width, bias, out);
     });
 }
@@ -126,7 +126,7 @@ void Training::column_sums(const float* dense, int64_t rows, int64_t width, floa
 
 void Training::linear(const Linear& layer, const float* bias, float* out) const {
     prefer_huge_pages(out, layer.rows * layer.outputs * sizeof(float));
-    flushed_ranges(team, layer.rows, block_rows, [&](int64_t top, int64_t end) {
+    flushed_ranges(executor, layer.rows, block_rows, [&](int64_t top, int64_t end) {
         kernels.dense_product({end - top, layer.inputs, layer.outputs, activated(kernels, layer, top, end - top),
                                layer.inputs, 1, layer.weight, bias, 0, out + top * layer.outputs});
     });
@@ -159,7 +159,7 @@ void Training::linear_gradients(const Linear& layer, const float* given, float* 
 
 void Training::attend(const Csr& matrix, const Attention& attention, const float* bias, float* out) const {
     prefer_huge_pages(out, matrix.rows * attention.heads * attention.width * sizeof(float));
-    attention_pass(team, matrix, attention, nullptr, [&](int64_t begin, int64_t end, const AttentionWork& work) {
+    attention_pass(executor, matrix, attention, nullptr, [&](int64_t begin, int64_t end, const AttentionWork& work) {
         kernels.attend(matrix, begin, end, attention, work, bias, out);
     });
 }
@@ -168,10 +168,11 @@ void Training::attend_gradients(const Csr& matrix, const Csr& transpose, const A
                                 const AttentionGradients& gradients) const {
     prefer_huge_pages(gradients.values, matrix.columns * attention.heads * attention.width * sizeof(float));
     const Buffer<float> softmax(matrix.rows * 3 * attention.heads);
-    attention_pass(team, matrix, attention, softmax.data(), [&](int64_t begin, int64_t end, const AttentionWork& work) {
-        kernels.attend_target_gradients(matrix, begin, end, attention, work, gradients);
-    });
-    attention_pass(team, transpose, attention, softmax.data(),
+    attention_pass(executor, matrix, attention, softmax.data(),
+                   [&](int64_t begin, int64_t end, const AttentionWork& work) {
+                       kernels.attend_target_gradients(matrix, begin, end, attention, work, gradients);
+                   });
+    attention_pass(executor, transpose, attention, softmax.data(),
                    [&](int64_t begin, int64_t end, const AttentionWork& work) {
                        kernels.attend_source_gradients(transpose, begin, end, attention, work, gradients);
                    });
@@ -179,7 +180,7 @@ void Training::attend_gradients(const Csr& matrix, const Csr& transpose, const A
 
 void Training::adam(AdamStep step, int64_t count, const float* gradient, float* parameter, float* mean,
                     float* variance) const {
-    flushed_ranges(team, count, 1 << 13, [&](int64_t begin, int64_t end) {
+    flushed_ranges(executor, count, 1 << 13, [&](int64_t begin, int64_t end) {
         kernels.adam(step, end - begin, gradient + begin, parameter + begin, mean + begin, variance + begin);
     });
 }

@@ -2,8 +2,8 @@
 // has the same bits for any thread count. Values too small for a normal float32 count as zero.
 #pragma once
 
+#include "cpu/executor.h"
 #include "cpu/kernels.h"
-#include "cpu/team.h"
 
 namespace imbfw {
 
@@ -17,7 +17,7 @@ struct Linear {
 // Results are overwritten. A null bias is zero, and a null gradient is not computed.
 struct Training {
     const LayerKernels& kernels;
-    Team team;
+    Executor executor;
 
     void sparse_product(const Csr& matrix, Dropout dropout, const float* dense, int64_t width, const float* bias,
                         float* out) const;

@@ -13,7 +13,8 @@ constexpr int64_t leaf_rows = 32;
 
 template <bool Squared> class Tree : public Searcher {
 public:
-    Tree(const Points& points, const Team& team) : points(points), columns(points.columns), order(points.count) {
+    Tree(const Points& points, const Executor& executor)
+        : points(points), columns(points.columns), order(points.count) {
         while (first_leaf * leaf_rows < points.count) first_leaf *= 2;
         nodes.resize(2 * first_leaf);
         boxes.resize(nodes.size() * 2 * columns);
@@ -21,14 +22,14 @@ public:
         std::iota(order.begin(), order.end(), 0);
         nodes[1] = {0, int32_t(points.count)};
         for (int64_t level = 1; level <= first_leaf; level *= 2)
-            team.ranges(level, grain_for(16 * points.count / level), [&](int64_t begin, int64_t end) {
+            executor.ranges(level, grain_for(16 * points.count / level), [&](int64_t begin, int64_t end) {
                 std::vector<std::pair<double, int32_t>> keys;
                 for (int64_t node = level + begin; node < level + end; ++node) build(node, keys);
             });
     }
 
-    void run(const Search& search, const Team& team) const override {
-        team.ranges(search.queries.count, 128, [&](int64_t begin, int64_t end) {
+    void run(const Search& search, const Executor& executor) const override {
+        executor.ranges(search.queries.count, 128, [&](int64_t begin, int64_t end) {
             Walk walk(*this, search);
             for (int64_t i = begin; i < end; ++i) {
                 const int64_t query = search.self ? order[i] : i;  // neighbours in turn find the same leaves in cache
@@ -96,10 +97,10 @@ private:
 
     struct Walk {
         Walk(const Tree& tree, const Search& search)
-            : tree(tree), search(search), ruler(tree.points, search.queries), nearest(search.k) {}
+            : tree(tree), search(search), computer(tree.points, search.queries), nearest(search.k) {}
 
         void from(int64_t query) {
-            ruler.aim(query);
+            computer.set_query(query);
             for (int64_t c = 0; c < tree.columns; ++c) origin[c] = search.queries.value(query, c);
             excluded = search.excluded(query);
             reach = HUGE_VAL;
@@ -137,20 +138,20 @@ private:
         }
 
         void measure_repeats(const Node& node) {
-            const double distance = ruler.to(tree.order[node.begin]);
+            const double distance = computer.to(tree.order[node.begin]);
             for (int64_t i = node.begin; i < node.end && nearest.admits(distance, tree.order[i]); ++i)
                 offer(tree.order[i]);
         }
 
         void offer(int64_t row) {
             if (row == excluded) return;
-            nearest.offer(ruler.to(row), row);
+            nearest.offer(computer.to(row), row);
             reach = term(nearest.radius() * (1 + rounding_slack(tree.columns))) + 0x1p-900;
         }
 
         const Tree& tree;
         const Search& search;
-        Ruler ruler;
+        DistanceComputer computer;
         Nearest nearest;
         double origin[most_tree_columns], reach = 0;
         int64_t excluded = -1, visits = 0;
@@ -165,8 +166,8 @@ private:
     std::vector<double> coordinates;  // per leaf, column by column
 };
 
-template <bool Squared> std::unique_ptr<Searcher> tree_that_pays(const Points& points, const Team& team) {
-    auto tree = std::make_unique<Tree<Squared>>(points, team);
+template <bool Squared> std::unique_ptr<Searcher> tree_that_pays(const Points& points, const Executor& executor) {
+    auto tree = std::make_unique<Tree<Squared>>(points, executor);
     // The screen looks at every row, but about 40 times faster, and it has a fixed cost per query.
     if (40 * tree->typical_visits() > points.count + 10000) return nullptr;
     return tree;
@@ -174,9 +175,9 @@ template <bool Squared> std::unique_ptr<Searcher> tree_that_pays(const Points& p
 
 }  // namespace
 
-std::unique_ptr<Searcher> make_tree(const Points& points, const Team& team) {
-    return points.metric.kind == MetricKind::euclidean ? tree_that_pays<true>(points, team)
-                                                       : tree_that_pays<false>(points, team);
+std::unique_ptr<Searcher> make_tree(const Points& points, const Executor& executor) {
+    return points.metric.kind == MetricKind::euclidean ? tree_that_pays<true>(points, executor)
+                                                       : tree_that_pays<false>(points, executor);
 }
 
 }  // namespace imbfw

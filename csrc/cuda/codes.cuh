@@ -121,9 +121,9 @@ struct DotCode {
 
     IMBFW_DEVICE static Interval interval(Sum dot, const Facts& a, const Facts& b, float) {
         const float sizes = a.size + b.size, squared = sizes - float(dot) * (2 * a.step * b.step);
-        const float doubt = sizes * 0x1p-20f, errors = a.error + b.error;
-        return {sqrtf(greater(squared - doubt, 0.0f)) * (1 - 0x1p-20f) - errors,
-                sqrtf(greater(squared + doubt, 0.0f)) * (1 + 0x1p-20f) + errors};
+        const float margin = sizes * 0x1p-20f, errors = a.error + b.error;
+        return {sqrtf(greater(squared - margin, 0.0f)) * (1 - 0x1p-20f) - errors,
+                sqrtf(greater(squared + margin, 0.0f)) * (1 + 0x1p-20f) + errors};
     }
 };
 
@@ -170,8 +170,8 @@ struct FloatCode {
 
     // `slack` is the relative error of a float32 sum over the columns.
     IMBFW_DEVICE static Interval interval(Sum sum, const Facts& a, const Facts& b, float slack) {
-        const float doubt = sum * slack + (a.error + b.error);
-        return {sum - doubt, sum + doubt};
+        const float margin = sum * slack + (a.error + b.error);
+        return {sum - margin, sum + margin};
     }
 };
 
@@ -194,7 +194,7 @@ template <class Code> struct Encode {
     IMBFW_DEVICE void operator()(int64_t slot) const {
         const bool real = slot < count;
         const int64_t row = !real ? 0 : order ? order[slot] : first + slot, quads = codes.slices * slice_quads;
-        const Frame::Placer place = frame.placer(rows.norm(row));
+        const Frame::Transform place = frame.transform(rows.norm(row));
         Facts facts = rows.with_row(row, [&](auto* values) {
             return Code::encode([&](int64_t column) { return place(values[column], column); }, real ? rows.columns : 0,
                                 quads, codes.quads + slot * quads);

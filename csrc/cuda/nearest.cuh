@@ -24,7 +24,7 @@ struct SelectNearest : KernelBase {
         Entry floor;  // the last neighbour of the page before
     };
 
-    Ruler ruler;
+    DistanceComputer computer;
     bool self;
     int64_t k, first_query;
     Candidates lists;   // with no counts, every row is a candidate
@@ -54,7 +54,7 @@ struct SelectNearest : KernelBase {
     IMBFW_DEVICE void run(Block<SelectNearest>& block, Shared& shared) const {
         const int64_t query = first_query + block.index;
         const bool listed = lists.counts && lists.counts[block.index] <= lists.capacity;
-        const int64_t candidates = listed ? lists.counts[block.index] : ruler.points.count;
+        const int64_t candidates = listed ? lists.counts[block.index] : computer.points.count;
         block.each([&](int thread, Own& own) {
             own.floor = {-1, 0};
             if (thread == 0) atomic_add(measured, Count(candidates));
@@ -70,7 +70,7 @@ struct SelectNearest : KernelBase {
                     Entry entry = vacant(page + thread);
                     if (const int64_t place = first + thread; place < candidates) {
                         const int64_t row = listed ? lists.rows[block.index * lists.capacity + place] : place;
-                        const Entry measured{ruler.between(query, row), row};
+                        const Entry measured{computer.between(query, row), row};
                         if (own.floor < measured && !(self && row == query)) entry = measured;
                     }
                     shared.fresh[thread] = entry;

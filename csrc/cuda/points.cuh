@@ -24,7 +24,7 @@ template <class A, class B> IMBFW_DEVICE DensePair<A, B> pair_of(const A* a, con
 }
 
 // Fills in the norms, and finds the first row with NaN or infinity.
-struct Survey {
+struct ScanRows {
     Rows rows;
     Count* first_fault;
 
@@ -41,7 +41,7 @@ struct Survey {
 };
 
 // Minkowski is left to the CPU, because a GPU's pow() gives other bits.
-struct Ruler {
+struct DistanceComputer {
     MetricKind kind;
     Rows points, queries;
 
@@ -58,12 +58,12 @@ struct Ruler {
 };
 
 struct MeasureAll {
-    Ruler ruler;
+    DistanceComputer computer;
     double* block;  // [queries, points]
 
-    IMBFW_SHARED int64_t items() const { return ruler.queries.count * ruler.points.count; }
+    IMBFW_SHARED int64_t items() const { return computer.queries.count * computer.points.count; }
     IMBFW_DEVICE void operator()(int64_t pair) const {
-        block[pair] = ruler.between(pair / ruler.points.count, pair % ruler.points.count);
+        block[pair] = computer.between(pair / computer.points.count, pair % computer.points.count);
     }
 };
 

@@ -61,7 +61,7 @@ std::string problem(int device) {
 IMBFW_KERNEL(CountOccurrences);
 IMBFW_KERNEL(CountLabels);
 IMBFW_KERNEL(ForEach<CheckCounting>);
-IMBFW_KERNEL(ForEach<Survey>);
+IMBFW_KERNEL(ForEach<ScanRows>);
 IMBFW_KERNEL(ForEach<MeasureAll>);
 IMBFW_KERNEL(ForEach<Encode<DotCode>>);
 IMBFW_KERNEL(ForEach<Encode<FloatCode>>);

@@ -34,7 +34,7 @@ int64_t list_capacity(int64_t k, int64_t rows) { return std::min(rows, 4 * sampl
 template <class Code>
 void screen(const Codes& rows, const Frame& frame, const SelectNearest& job, int64_t count, const Stream& stream) {
     const HeldCodes queries =
-        encode<Code>(job.ruler.queries, frame, nullptr, job.first_query, count, tile_queries, stream);
+        encode<Code>(job.computer.queries, frame, nullptr, job.first_query, count, tile_queries, stream);
     const int64_t slots = queries.view.slots, all_tiles = rows.slots / tile_rows, sets = group_sets(job.k);
     const auto tiles = [&](int64_t row_tiles, int64_t multiple) {
         const int64_t parts =
@@ -45,7 +45,7 @@ void screen(const Codes& rows, const Frame& frame, const SelectNearest& job, int
                            row_tiles,
                            std::min(row_tiles, ceil_div(parts, multiple) * multiple),
                            job.self,
-                           float(job.ruler.points.columns + 32) * 0x1p-23f};
+                           float(job.computer.points.columns + 32) * 0x1p-23f};
     };
 
     const Memory<uint32_t> bits = stream.allocate<uint32_t>(sets * Minima::set_groups * slots);
@@ -68,7 +68,7 @@ Points::Points(Rows given, MetricKind kind, const char* name, const Stream& stre
     rows.norms = norms.get();
     const Memory<Count> fault = stream.allocate<Count>(1);
     stream.fill(fault.get(), 1, 0xff);
-    stream.for_each(Survey{rows, fault.get()});
+    stream.for_each(ScanRows{rows, fault.get()});
     if (const Count row = stream.read(fault.get()); row != ~Count{0}) refuse_row(name, int64_t(row));
 }
 
@@ -112,11 +112,11 @@ int64_t Index::search(const Rows* given, int64_t k, double* distances, int64_t* 
     const Memory<Count> measured = stream.allocate<Count>(1);
     stream.fill(measured.get(), 1, 0);
 
-    const Ruler ruler{kind, points.rows, queries.rows};
+    const DistanceComputer computer{kind, points.rows, queries.rows};
     const Candidates lists{rows.get(), counts.get(), capacity};
     Count pairs = 0;
     for (int64_t first = 0; first < total; first += chunk) {
-        const SelectNearest job{{}, ruler, !given, k, first, lists, distances, indices, measured.get()};
+        const SelectNearest job{{}, computer, !given, k, first, lists, distances, indices, measured.get()};
         const int64_t count = std::min(chunk, total - first);
         if (screened) with_code(kind, [&]<class Code>(Code) { screen<Code>(codes.view, frame, job, count, stream); });
         stream.launch(job, count);

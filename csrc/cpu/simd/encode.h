@@ -8,9 +8,9 @@ namespace imbfw {
 namespace {
 
 // `placed` is padded with zeros to a whole vector.
-template <class T> void place(const T* row, int64_t columns, Frame::Placer placer, float* placed) {
+template <class T> void place(const T* row, int64_t columns, Frame::Transform transform, float* placed) {
     store(placed + columns / lanes * lanes, Floats{});
-    for (int64_t i = 0; i < columns; ++i) placed[i] = float(placer(row[i], i));
+    for (int64_t i = 0; i < columns; ++i) placed[i] = float(transform(row[i], i));
 }
 
 template <class Code>

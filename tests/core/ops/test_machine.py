@@ -32,6 +32,28 @@ def test_thread_count_follows_the_environment(monkeypatch):
         assert ops.thread_count() == count
 
 
+@pytest.mark.parametrize(
+    ("groups", "files", "cpus"),
+    [
+        ("0::/", {"cpu.max": "150000 100000"}, 2),
+        ("0::/", {"cpu.max": "5000 100000"}, 1),
+        ("0::/a/b", {"a/cpu.max": "300000 100000", "a/b/cpu.max": "max 100000", "c/cpu.max": "1 1"}, 3),
+        ("0::/a/b", {"a/cpu.max": "300000 100000", "a/b/cpu.max": "100000 50000"}, 2),
+        ("3:cpuset:/\n2:cpu,cpuacct:/docker/a\n0::/", {"cpu/cpu.cfs_quota_us": 400, "cpu/cpu.cfs_period_us": 100}, 4),
+        ("1:cpu:/", {"cpu/cpu.cfs_quota_us": -1, "cpu/cpu.cfs_period_us": 100}, None),
+        ("0::/", {"cpu.max": "max 100000"}, None),
+    ],
+)
+def test_the_cpu_quota_is_the_tightest_of_the_control_groups(tmp_path, groups, files, cpus):
+    unlimited = _native.cpu_quota(str(tmp_path))
+    for name, text in ({"proc/self/cgroup": groups} | {f"sys/fs/cgroup/{key}": files[key] for key in files}).items():
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text(f"{text}\n")
+
+    assert _native.cpu_quota(str(tmp_path)) == (cpus or unlimited)
+    assert unlimited > 4
+
+
 def test_instruction_set_can_be_forced(instruction_set):
     assert ops.build_info()["instruction set"] == instruction_set
 

@@ -10,7 +10,8 @@ namespace imbfw {
 
 constexpr int max_threads = 256;
 
-struct Team {
+// One caller's use of the pool.
+struct Executor {
     int threads;
     void (*poll)();  // if set, called by the calling thread between its tasks; throws to abandon the loop
 

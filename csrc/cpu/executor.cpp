@@ -1,4 +1,4 @@
-#include "cpu/team.h"
+#include "cpu/executor.h"
 
 #include <pthread.h>
 
@@ -38,13 +38,13 @@ struct Job {
     std::exception_ptr error = nullptr;
 };
 
-class Pool {
+class ThreadPool {
 public:
     bool claim() { return !claimed.exchange(true); }
 
     // Runs the tasks [first, last) and gives up the claim.
     void run(Job& job, int64_t first, int64_t last) {
-        hire(job.threads);
+        spawn(job.threads);
         for (int worker = 0; worker < job.threads; ++worker) {
             shares[worker].next.store(first + (last - first) * worker / job.threads, std::memory_order_relaxed);
             shares[worker].end = first + (last - first) * (worker + 1) / job.threads;
@@ -69,9 +69,10 @@ private:
         int64_t end;
     };
 
-    void hire(int threads) {
+    void spawn(int threads) {
         try {
-            for (; hired < threads; ++hired) std::thread(&Pool::serve, this, hired, generation.load()).detach();
+            for (; spawned < threads; ++spawned)
+                std::thread(&ThreadPool::serve, this, spawned, generation.load()).detach();
         } catch (const std::system_error&) {
             // The system allows no more threads; those that exist take over the missing ones' shares.
         }
@@ -113,20 +114,20 @@ private:
     std::atomic<Job*> current = nullptr;
     std::atomic<uint64_t> generation = 0;
     std::atomic<int> wanted = 0, inside = 0, sleepers = 0;
-    int hired = 1;  // the caller is worker 0
+    int spawned = 1;  // the caller is worker 0
     std::mutex mutex;
     std::condition_variable wake;
 };
 
 // Never freed, as its threads outlive static destructors. A forked child has none of them and starts afresh.
-Pool* pool = [] {
-    pthread_atfork(nullptr, nullptr, [] { pool = new Pool; });
-    return new Pool;
+ThreadPool* pool = [] {
+    pthread_atfork(nullptr, nullptr, [] { pool = new ThreadPool; });
+    return new ThreadPool;
 }();
 
 }  // namespace
 
-void Team::dispatch(int64_t tasks, const void* body, void (*call)(const void*, int64_t, int)) const {
+void Executor::dispatch(int64_t tasks, const void* body, void (*call)(const void*, int64_t, int)) const {
     // While another caller has the pool this one works alone: nobody waits, and no thread is added.
     for (int64_t task = 0; task < tasks; ++task) {
         const int useful = int(std::min<int64_t>(threads, tasks - task));
