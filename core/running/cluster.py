@@ -13,9 +13,18 @@ from imbfw.core.evaluation.unit import Outcome
 from imbfw.core.running.connection import connected, ray
 from imbfw.core.running.division import divided
 from imbfw.core.running.group import Group
+from imbfw.core.running.local_ray import local_ray
 from imbfw.core.running.worker import Needs, packed
 
 RETRIES = 3
+
+
+def check_cluster_device(device: str) -> None:
+    if device not in ("cpu", "cuda", "cuda:0"):
+        raise ImbfwError(
+            f'On a cluster the device must be "cpu" or "cuda", got "{device}". Ray gives each task one GPU; '
+            "to choose which, set CUDA_VISIBLE_DEVICES where Ray is started."
+        )
 
 
 def on_cluster(
@@ -24,12 +33,13 @@ def on_cluster(
     """`jobs` above 1 limits the groups that run at once."""
     device = groups[0].splits.device
     needs = Needs.of(pipeline, device)
-    with connected(address, device):
+    with local_ray(device) if address == "local" else connected(address):
         resource = "CPU" if device == "cpu" else "GPU"
         nodes = [node for node in ray.nodes() if node["Alive"] and node["Resources"].get(resource)]
         if not nodes:
             listener().note(f"The cluster has no {resource} yet; waiting for a worker.")
-        task = ray.remote(max_retries=RETRIES)(_standalone_task())
+        # CUDA keeps the GPU that a process first saw, and its memory, so a worker serves one GPU task. 0 is no limit.
+        task = ray.remote(max_retries=RETRIES, max_calls=int(device != "cpu"))(_standalone_task())
         _check_nodes(task, nodes, needs)
         slots = max(1, sum(int(node["Resources"][resource]) for node in nodes))
         groups = divided(groups, min(slots, jobs) if jobs > 1 else slots)

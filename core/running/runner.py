@@ -54,6 +54,10 @@ class Run:
         """`source` names the pipeline in messages."""
         if not isinstance(jobs, int) or jobs < 1:
             raise ImbfwError(f"jobs must be a whole number of at least 1, got {jobs!r}.")
+        if cluster is not None:
+            from imbfw.core.running.cluster import check_cluster_device  # which refuses now if Ray is missing
+
+            check_cluster_device(str(device))
         if cluster is None or cluster == "local":  # another cluster's workers check their own
             ops.check_device(device)
         self.pipeline, self.jobs, self.device, self.cluster = pipeline, jobs, device, cluster

@@ -70,7 +70,7 @@ class Study:
         (self.folder / "hold").touch()
         process = subprocess.Popen(
             [sys.executable, "-m", "imbfw", "run", self.pipeline, "--output", self.output, *options],
-            env=os.environ | {"PYTHONPATH": self.site},
+            env=os.environ | {"PYTHONPATH": os.pathsep.join([self.site, *sys.path])},
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
             text=True,

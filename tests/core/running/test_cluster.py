@@ -3,6 +3,7 @@
 import ipaddress
 import os
 import socket
+import sys
 import tempfile
 from concurrent.futures import ThreadPoolExecutor
 
@@ -22,7 +23,7 @@ def cluster(probe_source, tmp_path_factory):
     """Both workers have the plugin `probe`. The second has others that are missing, newer or edited."""
     from ray.cluster_utils import Cluster
 
-    from imbfw.core.running.connection import NO_TPU, confined
+    from imbfw.core.running.local_ray import NO_TPU, confined
 
     def site(**plugins):
         folder = tmp_path_factory.mktemp("node")
@@ -44,7 +45,7 @@ def cluster(probe_source, tmp_path_factory):
         try:
             cluster.add_node(num_cpus=0, resources=NO_TPU, no_monitor=True, _system_config=QUICK_TO_MISS_A_NODE)
             for path in sites:
-                patch.setenv("PYTHONPATH", path)
+                patch.setenv("PYTHONPATH", os.pathsep.join([path, *sys.path]))
                 cluster.add_node(num_cpus=1, resources=NO_TPU)
             ray.init(cluster.address)  # runs use the caller's connection, and with it the same workers
             yield cluster
