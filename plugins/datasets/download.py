@@ -2,12 +2,13 @@
 
 import logging
 import os
-from contextlib import ExitStack
+import zipfile
+from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+
+import numpy as np
 
 from imbfw.core.base.errors import ImbfwError
-from imbfw.core.base.progress import listener
 
 
 def stored(name: str) -> Path | None:
@@ -18,18 +19,28 @@ def stored(name: str) -> Path | None:
     return path if (path := cache() / name).is_file() else None
 
 
-def fetch(name: str, url: str, checksum: str | None = None) -> Path:
-    """`checksum` is a SHA-256, or "md5:..."; it holds for the download, since copies may be packed otherwise."""
+def fetch(name: str, url: str, checksum: str | None = None, read: Callable[[Path], object] | None = None) -> Path:
+    """`checksum` is a SHA-256, or "md5:..."; it holds for the download, since copies may be packed otherwise.
+
+    A download without one is kept only if `read` takes it, or else the check for its suffix.
+    """
     if path := stored(name):
         return path
     import pooch
 
+    from imbfw.plugins.datasets.transfer import transfer
+
     path = cache() / name
+    check = None if checksum else read or _CHECKS[path.suffix]
+
+    def download(url: str, partial: str, _: object) -> None:
+        transfer(url, Path(partial), path.name, check)
+
     logger = pooch.get_logger()
     level = logger.level
     logger.setLevel(logging.WARNING)  # the listener does the telling
     try:
-        pooch.retrieve(url, checksum, path.name, path.parent, downloader=_Download(path.name))
+        pooch.retrieve(url, checksum, path.name, path.parent, downloader=download)
     except (OSError, ValueError) as error:
         raise ImbfwError(
             f"cannot download {url}: {str(error).rstrip('.')}. "
@@ -46,34 +57,14 @@ def cache() -> Path:
     return Path(pooch.os_cache("imbfw"))
 
 
-class _Download:
-    """A pooch downloader that is its own progress bar, and passes the progress to the listener."""
+def _check_zip(path: Path) -> None:
+    with zipfile.ZipFile(path) as archive:
+        if member := archive.testzip():
+            raise ValueError(f"{member} is damaged")
 
-    def __init__(self, name: str) -> None:
-        self.name = name
-        self.total = 0
-        self._tracking = ExitStack()
-        self._advance: Any = None
 
-    def __call__(self, url: str, partial: str, _: object) -> None:
-        import pooch
-
-        with self._tracking:
-            pooch.HTTPDownloader(progressbar=self, chunk_size=1 << 16, timeout=30)(url, partial, None)
-        with Path(partial).open("rb") as file:
-            if file.read(100).lstrip().lower().startswith((b"<!doctype html", b"<html")):
-                raise ValueError("the answer is a web page, not the data")
-
-    def update(self, amount: int) -> None:
-        if self._advance is None:
-            tracker = listener().track(f"bytes of {self.name}", self.total or None)
-            self._advance, self._left = self._tracking.enter_context(tracker), self.total or float("inf")
-        amount = int(min(amount, self._left))  # pooch counts whole chunks, and the total once more at the end
-        self._left -= amount
-        self._advance(amount)
-
-    def reset(self) -> None:
-        pass
-
-    def close(self) -> None:
-        pass
+_CHECKS: dict[str, Callable[[Path], object]] = {
+    ".npy": lambda path: np.lib.format.open_memmap(path, "r"),
+    ".npz": _check_zip,
+    ".zip": _check_zip,
+}

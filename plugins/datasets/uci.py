@@ -2,6 +2,7 @@
 
 from typing import ClassVar
 
+from imbfw.core.base.errors import ImbfwError
 from imbfw.core.data.dataset import Data
 from imbfw.core.reading.load import read_table
 from imbfw.core.reading.settings import Reading
@@ -14,7 +15,12 @@ class UCI(Tabular):
     openml_id: ClassVar[int]
 
     def whole(self) -> Data:
-        return read_table(arff_file(self.openml_id, f"uci/{self.stem}.arff"), Reading())
+        name = f"uci/{self.stem}.arff"
+        try:
+            path = arff_file(self.openml_id, name)
+        except ImbfwError as error:  # each of these has its classes last, and needs no description
+            raise ImbfwError(f"{error} The ARFF file alone, saved there as {name}, will do.") from error
+        return read_table(path, Reading())
 
 
 class Diabetes(UCI):
