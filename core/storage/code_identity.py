@@ -3,10 +3,12 @@
 import hashlib
 import inspect
 import pickle
+import re
 import secrets
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from functools import cached_property
 from importlib import import_module
 from pathlib import Path
 from types import CodeType, FunctionType, SimpleNamespace
@@ -14,6 +16,11 @@ from typing import Any
 
 LIBRARIES = {"numpy": "numpy", "scipy": "scipy", "sklearn": "scikit-learn", "torch": "torch"}
 """By import name. Their versions stand for their code."""
+
+_BEHAVIOUR = ("co_code", "co_consts", "co_exceptiontable", "co_flags", "co_names", "co_varnames", "co_freevars")
+"""Of a code object: what it does, but not where it stands."""
+_BOOKKEEPING = re.compile(r"__(?!private_attributes__).*|_abc_impl|model_config")
+"""What Python and pydantic add to a class."""
 
 
 def sha256(pieces: Iterable[bytes]) -> str:
@@ -42,8 +49,8 @@ class Snapshot(pickle.Pickler):
 
     def persistent_id(self, value: Any) -> str | None:
         """Stands in for whatever pickle would refuse, or write otherwise in another process."""
-        if isinstance(value, set | frozenset):
-            return repr(sorted(map(repr, value)))
+        if isinstance(value, set | frozenset | CodeType):
+            return _stable_text(value)
         if inspect.ismodule(value):
             return value.__name__
         if not _is_code(value):
@@ -67,7 +74,7 @@ class Snapshot(pickle.Pickler):
         if inspect.isclass(definition):
             values = [member for member in _members(definition) if inspect.isfunction(member) or not in_module]
         else:
-            values = [*map(_instructions, _nested(definition.__code__)), *(() if in_module else _variables(definition))]
+            values = [definition.__code__, *(() if in_module else _variables(definition))]
         for value in values:
             self._add(value)
 
@@ -99,30 +106,35 @@ def source_sha256(package: str) -> str:
 
 
 def _members(kind: type) -> Iterator[Any]:
+    """Less the annotations, which do nothing, and whose function holds the whole namespace of the class."""
     for name, member in vars(kind).items():
-        inner = next((getattr(member, key) for key in ("__func__", "fget", "func") if hasattr(member, key)), member)
-        if inspect.isfunction(inner) or not name.startswith(("__", "_abc_", "model_")):
-            yield inner
+        if isinstance(member, classmethod | staticmethod):
+            member = member.__func__
+        elif isinstance(member, property | cached_property):
+            member = member.fget if isinstance(member, property) else member.func
+        if not (name.startswith("__annotate") if inspect.isfunction(member) else _BOOKKEEPING.fullmatch(name)):
+            yield member
 
 
 def _variables(function: FunctionType) -> Iterator[Any]:
-    names = [name for code in _nested(function.__code__) for name in code.co_names]
-    yield from (function.__globals__[name] for name in names if name in function.__globals__)
+    yield from (function.__globals__[name] for name in _names(function.__code__) if name in function.__globals__)
     for cell in function.__closure__ or ():
         with suppress(ValueError):  # not yet assigned
             yield cell.cell_contents
     yield from (*(function.__defaults__ or ()), *(function.__kwdefaults__ or {}).values())
 
 
-def _instructions(code: CodeType) -> str:
-    """As text, which is the same whether the code was just compiled or read from a .pyc file."""
-    constants = [one for one in code.co_consts if not isinstance(one, CodeType)]
-    in_order = [sorted(map(repr, one)) if isinstance(one, frozenset) else one for one in constants]
-    return repr([code.co_code, code.co_names, in_order])
+def _names(code: CodeType) -> list[str]:
+    return [*code.co_names, *(name for one in code.co_consts if isinstance(one, CodeType) for name in _names(one))]
 
 
-def _nested(code: CodeType) -> list[CodeType]:
-    return [code, *(found for one in code.co_consts if isinstance(one, CodeType) for found in _nested(one))]
+def _stable_text(value: object) -> str:
+    """The same in every process, and whether code was just compiled or read from a .pyc file."""
+    if isinstance(value, CodeType):
+        value = tuple(getattr(value, name) for name in _BEHAVIOUR)
+    if isinstance(value, set | frozenset):
+        return f"{{{', '.join(sorted(map(_stable_text, value)))}}}"
+    return f"({', '.join(map(_stable_text, value))})" if isinstance(value, tuple) else repr(value)
 
 
 def _sources(folder: Path) -> Iterator[Path]:

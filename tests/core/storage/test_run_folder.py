@@ -164,6 +164,40 @@ def test_a_change_that_the_text_of_the_settings_hides_is_refused(tmp_path, refus
     refuses(same, tmp_path, "other objects")
 
 
+NOTEBOOK_CLASS = """
+import functools, imbfw
+def raised(self, train, power):
+    return train.class_sizes[train.labels] ** power
+class Own(imbfw.Sampler):
+    {}
+"""
+
+
+@pytest.mark.parametrize(
+    ("member", "before", "after"),
+    [
+        ("_power = {}", "1", "2"),
+        ("model_power: __import__('typing').ClassVar = {}", "1", "2"),
+        ("@functools.cached_property\n    def power(self): return {}", "1", "2"),
+        ("@staticmethod\n    def power({0}, {1}): return {0} - {1}", "ab", "ba"),
+        ("def power(self): return lambda x: x[{}:]", "1", "2"),
+        ("def power(self, by={}): return by", "1", "2"),
+        ("power = functools.partialmethod(raised, power={})", "1", "2"),
+    ],
+)
+def test_any_member_of_a_class_without_a_file_counts(tmp_path, small_graph, as_dataset, refuses, member, before, after):
+    def pipeline(values):
+        cell = {"__name__": "__main__"}
+        weights = "\n    def weights(self, train): return raised(self, train, 1)"
+        exec(NOTEBOOK_CLASS.format(member.format(*values) + weights), cell)
+        return imbfw.Pipeline(datasets=[as_dataset(small_graph)], methods=[{"use": "knn", "sampler": cell["Own"]()}])
+
+    first, again = (imbfw.run(pipeline(before), tmp_path) for _ in range(2))
+
+    assert first.units[0].seconds == again.units[0].seconds
+    refuses(pipeline(after), tmp_path, "other code")
+
+
 def test_an_estimator_counts_with_the_functions_in_it(tmp_path, small_graph, as_dataset, refuses):
     def pipeline(factor):
         estimator = make_pipeline(FunctionTransformer(lambda x: factor * x), LogisticRegression())
