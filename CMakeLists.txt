@@ -24,7 +24,7 @@ set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_CXX_VISIBILITY_PRESET hidden)
 
 find_package(Threads REQUIRED)
-find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
+find_package(Python 3.12 REQUIRED COMPONENTS Interpreter Development.Module)  # below pyproject.toml, for `make test-gpu`
 find_package(nanobind CONFIG REQUIRED)
 
 # A fused multiply-add rounds differently, so the compiler may never introduce one: see csrc/distance.h.

@@ -184,8 +184,11 @@ def test_a_plugin_that_is_missing_or_broken_is_no_empty_list(install_plugin):
 
 
 def test_checking_a_voter_needs_neither_torch_nor_pytest():
-    script = (
-        "import sys, imbfw; imbfw.testing.check_component(imbfw.plugins.KNN().voter);"
-        "assert not {'torch', 'pytest'} & set(sys.modules)"
-    )
+    script = """if True:
+        import sys
+        sys.modules["pytest"] = None  # as if it were missing: numpy imports it wherever it can
+        import imbfw
+        imbfw.testing.check_component(imbfw.plugins.KNN().voter)
+        assert "torch" not in sys.modules
+    """
     subprocess.run([sys.executable, "-c", script], check=True)

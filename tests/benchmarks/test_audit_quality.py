@@ -45,7 +45,8 @@ def by_cleanlab(data, scale, wrong):
     x, labels = Scaling.fit(scale, data.features).apply(data.features)[data.labelled], data.labels[data.labelled]
     found = []
     for strength in STRENGTHS:
-        start, model = time.process_time(), LogisticRegression(C=strength, class_weight="balanced", max_iter=300)
+        start = time.process_time()
+        model = LogisticRegression(alpha=1 / strength, class_weight="balanced", max_iter=300)
         folds = StratifiedKFold(5, shuffle=True, random_state=0)
         probabilities = cross_val_predict(model, x, labels, cv=folds, method="predict_proba")
         suspicion = 1 - get_label_quality_scores(labels, probabilities)

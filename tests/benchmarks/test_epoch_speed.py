@@ -16,7 +16,7 @@ from imbfw.core.evaluation.folds import folds
 from imbfw.core.training.trainer import repeatable
 
 nn = pytest.importorskip("torch_geometric.nn")
-pytestmark = pytest.mark.filterwarnings("ignore:Sparse")
+pytestmark = [pytest.mark.peers, pytest.mark.filterwarnings("ignore:Sparse")]
 
 HIDDEN, HEADS, DROPOUT = 64, 8, 0.6
 BACKBONES = {

@@ -95,6 +95,7 @@ def test_whole_process_small_table(race, python, imbfw_run, tmp_path):
     race(lambda: imbfw_run(pipeline), {"scikit-learn": lambda: float(python("-c", SKLEARN))}, 1, about_as_accurate)
 
 
+@pytest.mark.peers
 def test_whole_process_cora(race, python, imbfw_run, tmp_path, real_data):
     pytest.importorskip("torch_geometric")
     (tmp_path / "Cora" / "raw").mkdir(parents=True)

@@ -8,6 +8,7 @@ from imbfw import plugins
 from imbfw.core import ops
 
 pytest.importorskip("torch_sparse")
+pytestmark = pytest.mark.peers
 
 
 @pytest.fixture(scope="module", params=["coauthor-cs", "2000000x40"])

@@ -13,7 +13,7 @@ from imbfw.core.training.subgraph import Subgraph
 from imbfw.core.training.trainer import as_weights
 from imbfw.plugins import GAT, GCN, SGC, GraphSAGE
 
-needs_torch_sparse = pytest.mark.skipif(not find_spec("torch_sparse"), reason="`make install-sparse` installs it")
+needs_torch_sparse = pytest.mark.skipif(not find_spec("torch_sparse"), reason="`make test-sparse` builds it")
 
 
 def reference_layers(backbone, weights):
