@@ -1,22 +1,19 @@
 from collections.abc import Sequence
-from typing import Any, Self
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
-from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.utils import Tags, check_random_state
-from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils import check_random_state
 
-from imbfw.core.base.arrays import Floats
-from imbfw.core.base.errors import PipelineError
-from imbfw.core.data.task import LabelledPart, Part, Task, View
-from imbfw.plugins.estimators.base import ACCEPTED
-from imbfw.plugins.methods.auto.table import TableAuto
+from imbfw.core.base.arrays import Floats, Integers, Matrix
+from imbfw.core.data.task import LabelledPart, Task
+from imbfw.plugins.estimators.base import MethodClassifier
+from imbfw.plugins.estimators.weights import WeightedRows, copies_as_weights
+from imbfw.plugins.methods.auto.method import Auto
 
 
-class AutoClassifier(ClassifierMixin, BaseEstimator):
+class AutoClassifier(MethodClassifier):
     """The method `auto` as a scikit-learn classifier. It scales the features and tunes itself.
+
+    Exact copies of a row of measurements count as one row of greater weight.
 
     Parameters
     ----------
@@ -36,7 +33,7 @@ class AutoClassifier(ClassifierMixin, BaseEstimator):
     ----------
     classes_ : the labels, in the order of the columns of `predict_proba`.
     choice_ : a sentence that says what it chose.
-    method_, fitted_ : the `TableAuto` that these parameters stand for, and what it has learnt.
+    method_, fitted_ : the `Auto` that these parameters stand for, and what it has learnt.
     """
 
     def __init__(
@@ -54,31 +51,15 @@ class AutoClassifier(ClassifierMixin, BaseEstimator):
         self.prior_exponent = prior_exponent
         self.random_state = random_state
 
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.sparse = True
-        return tags
+    @property
+    def choice_(self) -> str:
+        return str(self.fitted_.info["choice"])
 
-    def fit(self, X: Any, y: ArrayLike) -> Self:
-        settings = {key: value for key, value in self.get_params().items() if value is not None}
-        seed = int(check_random_state(settings.pop("random_state", None)).randint(2**31 - 1))
-        try:
-            method = TableAuto(**settings)
-        except PipelineError as error:
-            raise PipelineError(type(self).__name__, error.faults) from None
-        X, y = validate_data(self, X, y, **ACCEPTED)
-        check_classification_targets(y)
-        classes, labels = np.unique(y, return_inverse=True)
-        view = View.of(X)
-        self.fitted_ = method.fit(Task(LabelledPart(view, view.ids, labels, len(classes)), seed=seed))
-        self.method_, self.classes_, self.choice_ = method, classes, self.fitted_.info["choice"]
-        return self
+    def _method(self) -> Auto:
+        return self._built(Auto, **{key: value for key, value in self.get_params().items() if key != "random_state"})
 
-    def predict_proba(self, X: Any) -> Floats:
-        check_is_fitted(self)
-        queries = Part.whole(View.of(validate_data(self, X, reset=False, **ACCEPTED)))
-        return self.method_.predict(self.fitted_, queries)
+    def _weighted_rows(self, features: Matrix, labels: Integers, weights: Floats | None) -> WeightedRows:
+        return copies_as_weights(features, labels, weights)
 
-    def predict(self, X: Any) -> NDArray[Any]:
-        best = self.predict_proba(X).argmax(axis=1)
-        return self.classes_[best]
+    def _task(self, train: LabelledPart, weights: Floats | None) -> Task:
+        return Task(train, seed=int(check_random_state(self.random_state).randint(2**31 - 1)), weights=weights)

@@ -1,26 +1,24 @@
 from collections.abc import Mapping
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
-from sklearn.base import ClassifierMixin
 from sklearn.utils.class_weight import compute_class_weight
-from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import validate_data
 
-from imbfw.core.base.arrays import Floats
-from imbfw.core.base.errors import ImbfwError, PipelineError
+from imbfw.core.base.arrays import Floats, Integers, Matrix
+from imbfw.core.base.errors import ImbfwError
 from imbfw.core.components.sampler import Sampler
 from imbfw.core.data.task import LabelledPart, Task
-from imbfw.core.neighbours.arguments import view_of
 from imbfw.core.neighbours.search import Search
 from imbfw.core.neighbours.voter import Voter
-from imbfw.plugins.estimators.base import ACCEPTED, NeighboursEstimator
+from imbfw.plugins.estimators.base import MethodClassifier
+from imbfw.plugins.estimators.weights import WeightedRows, as_repeats, without_zeros
 from imbfw.plugins.methods.knn import KNN
 
 
-class HubnessClassifier(ClassifierMixin, NeighboursEstimator):
+class HubnessClassifier(MethodClassifier):
     """k nearest neighbours with hubness-aware voting: the method `knn` as a scikit-learn classifier.
+
+    A `sample_weight` of whole numbers, 10 or less on average, repeats the rows. Any other weighs their votes.
 
     Parameters
     ----------
@@ -82,35 +80,22 @@ class HubnessClassifier(ClassifierMixin, NeighboursEstimator):
         self.search = search
         self.device = device
 
-    def fit(self, X: Any, y: ArrayLike) -> Self:
-        method = self._method()
-        X, y = validate_data(self, X, y, **ACCEPTED)
-        check_classification_targets(y)
-        classes, labels = np.unique(y, return_inverse=True)
-        weights = None
-        if isinstance(self.class_weight, Mapping):
-            weights = compute_class_weight(dict(self.class_weight), classes=classes, y=y)[labels]
-            if not 0 <= weights.min() <= weights.max() < np.inf:
-                raise ImbfwError(f"class_weight must hold finite weights of 0 or more, got {self.class_weight}.")
-        view = view_of(X, self.metric)
-        task = Task(LabelledPart(view, view.ids, labels, len(classes)), device=self.device, weights=weights)
-        self.fitted_, self.method_, self.classes_ = method.fit(task), method, classes
-        self.recall_ = self.fitted_.info.get("recall")
-        return self
-
-    def predict_proba(self, X: Any) -> Floats:
-        queries = self._queries(X)
-        return self.method_.predict(self.fitted_, queries, self.device)
-
-    def predict(self, X: Any) -> NDArray[Any]:
-        best = self.predict_proba(X).argmax(axis=1)
-        return self.classes_[best]
+    @property
+    def recall_(self) -> float | None:
+        return self.fitted_.info.get("recall")
 
     def _method(self) -> KNN:
-        settings = {**self._search_settings(), "voter": self.voter, "sampler": self.sampler}
-        if self.class_weight is not None and not isinstance(self.class_weight, Mapping):
-            settings["class_weight"] = self.class_weight
-        try:
-            return KNN(**settings)
-        except PipelineError as error:
-            raise PipelineError(type(self).__name__, error.faults) from None
+        class_weight = None if isinstance(self.class_weight, Mapping) else self.class_weight
+        settings = self._search_settings()
+        return self._built(KNN, **settings, voter=self.voter, sampler=self.sampler, class_weight=class_weight)
+
+    def _weighted_rows(self, features: Matrix, labels: Integers, weights: Floats | None) -> WeightedRows:
+        return without_zeros(weights) if self._precomputed else as_repeats(weights)
+
+    def _task(self, train: LabelledPart, weights: Floats | None) -> Task:
+        if isinstance(self.class_weight, Mapping):
+            by_class = compute_class_weight(dict(self.class_weight), classes=self.classes_, y=self.classes_)
+            if not 0 <= by_class.min() <= by_class.max() < np.inf:
+                raise ImbfwError(f"class_weight must hold finite weights of 0 or more, got {self.class_weight}.")
+            weights = by_class[self._learnt][train.labels] * (1 if weights is None else weights)
+        return Task(train, device=self.device, weights=weights)

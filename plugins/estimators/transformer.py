@@ -6,19 +6,17 @@ from numpy.typing import ArrayLike
 from scipy import sparse
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils.multiclass import type_of_target
-from sklearn.utils.validation import validate_data
 
 from imbfw.core.base.arrays import Floats, Integers
-from imbfw.core.base.errors import ImbfwError, PipelineError
-from imbfw.core.data.task import LabelledPart, Part
-from imbfw.core.neighbours.arguments import view_of
+from imbfw.core.base.errors import ImbfwError
+from imbfw.core.data.task import Part
 from imbfw.core.neighbours.search import Search
 from imbfw.core.neighbours.settings import NeighbourSearch
 from imbfw.core.neighbours.space import Space
-from imbfw.plugins.estimators.base import ACCEPTED, NeighboursEstimator
+from imbfw.plugins.estimators.base import TableEstimator
 
 
-class HubnessReduction(ClassNamePrefixFeaturesOutMixin, TransformerMixin, NeighboursEstimator):
+class HubnessReduction(ClassNamePrefixFeaturesOutMixin, TransformerMixin, TableEstimator):
     """Turns rows into a sparse graph of their nearest training rows, under a dissimilarity with less hubness.
 
     It takes the place of scikit-learn's `KNeighborsTransformer` before any estimator with `metric="precomputed"`. As
@@ -64,17 +62,13 @@ class HubnessReduction(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Neighb
         self.device = device
 
     def fit(self, X: Any, y: ArrayLike | None = None) -> Self:
-        try:
-            search = NeighbourSearch(**self._search_settings())
-        except PipelineError as error:
-            raise PipelineError(type(self).__name__, error.faults) from None
+        search = self._built(NeighbourSearch, **self._search_settings())
         reads_labels = search.reducer and search.reducer.reads_labels
         if reads_labels and y is not None and type_of_target(y) in ("binary", "multiclass"):
-            X, y = validate_data(self, X, y, **ACCEPTED)
-            classes, labels = np.unique(y, return_inverse=True)
-            train: Part = LabelledPart(view_of(X, self.metric), np.arange(len(labels)), labels, len(classes))
+            classes, labels = self._classes(X, y)
+            train: Part = self._training_part(self._read(X)).with_labels(labels, len(classes))
         else:
-            train = Part.whole(view_of(validate_data(self, X, **ACCEPTED), self.metric))
+            train = self._training_part(self._read(X))
         search.check_search(train)
         if search.reduction == "none" and not search.gives_lists(train):
             Space.expect(search, train, search.n_neighbors + 1)  # what `transform` will ask for
