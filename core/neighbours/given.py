@@ -91,10 +91,9 @@ class EdgeLookup(Lookup):
             found = self._features.nearest_among(np.arange(self.n_candidates), k, self._lonely)
             entries.append(np.stack([np.repeat(self._lonely, k), found.indices.ravel()]))
         owners, indices = np.concatenate(entries, axis=1)
-        counts = sparse.csr_array((np.ones(len(owners), np.int64), (owners, indices)), (self.n_rows, self.n_candidates))
-        counts.sum_duplicates()  # a row is listed once for each neighbour that it stands in for
-        indptr = np.concatenate([[0], np.cumsum(counts.data)])[counts.indptr]
-        return Neighbourhood(indptr, np.repeat(counts.indices.astype(np.int64), counts.data), self.n_candidates)
+        indptr = np.concatenate([[0], np.bincount(owners, minlength=self.n_rows).cumsum()])
+        in_order = np.sort(owners * self.n_candidates + indices) % self.n_candidates  # a stand-in may be listed twice
+        return Neighbourhood(indptr, in_order, self.n_candidates)
 
 
 @dataclass(frozen=True, eq=False)

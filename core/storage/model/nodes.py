@@ -16,7 +16,7 @@ from imbfw.core.reading.ids import canonical_ids
 PREFIX = "nodes."
 VALUES_AT_ONCE = 1 << 22
 SKETCH_WIDTH = 8
-EDGES_KEPT = 50_000  # or one for each node, if that is more
+EDGES_KEPT = 50_000  # at least, and about one for each node of a larger graph
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,7 +37,7 @@ class Nodes:
     @classmethod
     def of(cls, data: Data, encoded: Matrix, labels: Integers) -> "Nodes":
         assert data.graph is not None
-        written = list(map(spelled, data.row_ids.tolist()))
+        written = list(map(str, data.row_ids.tolist()))
         canonical = written if data.ids is None else canonical_ids(written).tolist()
         ids = _hashes(written)
         # Derived features may differ in their last bits between machines, and only ever meet the same graph.
@@ -89,7 +89,8 @@ def _sketch(features: Matrix) -> Floats:
 
 def _some_edges(graph: Neighbourhood) -> Integers:
     count, wanted = len(graph.indices), 2 * max(EDGES_KEPT, len(graph))  # each edge is there in both directions
-    entries = np.arange(count) if count <= wanted else np.unique(generator(0, "edges").integers(count, size=wanted))
+    step = max(1, count // wanted)
+    entries = np.arange(0, count - step + 1, step) + generator(0, "edges").integers(step, size=count // step)
     ends = np.stack([graph.indptr.searchsorted(entries, "right") - 1, graph.indices[entries]])
     return ends[:, ends[0] < ends[1]].astype(np.int32)
 
