@@ -51,7 +51,7 @@ def _are_measured(features: Floats) -> bool:
     """
     distinct = np.sort(features[np.unique(_as_bytes(features), return_index=True)[1]], axis=0)
     telling = (np.diff(distinct, axis=0) > 0).all(axis=0) & (distinct % 1 > 0).any(axis=0)
-    return len(distinct) >= FEWEST_DISTINCT and telling.sum() >= 2
+    return len(distinct) >= FEWEST_DISTINCT and bool(np.count_nonzero(telling) > 1)
 
 
 def _as_bytes(rows: Floats) -> Floats:

@@ -101,7 +101,8 @@ class Profile:
         """A sentence for each class that is predicted many times as often as usual."""
         counts, n_rows = np.bincount(predicted, minlength=len(classes)), len(predicted)
         many = counts >= np.maximum(TIMES_THE_USUAL * self.shares * n_rows, 2 * FEWEST_ROWS)
-        for label in np.flatnonzero(many & (_chance(counts, n_rows, self.shares) < SIGNIFICANCE / len(classes))):
+        unlikely = _chance(counts, n_rows, self.shares) < SIGNIFICANCE / len(classes)
+        for label in np.flatnonzero(many & unlikely).tolist():
             yield (
                 f"{counts[label] / n_rows:.1%} of the rows are predicted as {quoted(spelled(classes[label]))}, against "
                 f"at most about {self.shares[label]:.1%} of those that the model was fitted on."
