@@ -73,7 +73,7 @@ def small_graph():
 @pytest.fixture(scope="session")
 def training_batch():
     """A batch in training whose targets are the nodes with a label other than -1."""
-    from imbfw.core.training.batch import Batch, Lesson
+    from imbfw.core.training.batch import Batch, TrainingState
     from imbfw.core.training.subgraph import Subgraph
 
     def make(labels, edges=(), epoch=1, epochs=10):
@@ -81,10 +81,10 @@ def training_batch():
         graph = imbfw.Neighbourhood.from_edges(np.array(edges, int).T, len(labels))
         view = imbfw.View.of(np.ones((len(labels), 1), np.float32), graph)
         rows = np.flatnonzero(labels >= 0)
-        lesson = Lesson(
+        state = TrainingState(
             imbfw.LabelledPart(view, rows, labels[rows], labels.max() + 1), np.random.default_rng(0), epochs
         )
-        return Batch(Subgraph(view, rows, 1), lesson=lesson, epoch=epoch)
+        return Batch(Subgraph(view, rows, 1), state=state, epoch=epoch)
 
     return make
 

@@ -80,7 +80,7 @@ def remember(fitted, task):
 
 def relabelled(self, batch):
     train = replace(batch.train, labels=batch.train.labels[::-1].copy())
-    return replace(batch, lesson=replace(batch.lesson, train=train))
+    return replace(batch, state=replace(batch.state, train=train))
 
 
 def noisy(values):

@@ -5,14 +5,14 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from imbfw.core.audit.classes import FEW_ROWS, HIGH_LDI, MANY_BAD_HUBS, OVERLAP
-from imbfw.core.audit.surroundings import NEIGHBOURS, Surroundings
+from imbfw.core.audit.surroundings import Surroundings
 from imbfw.core.audit.words import counted, listed, quoted
+from imbfw.core.neighbours.survey import HIGH_SKEWNESS, LOW_SKEWNESS, NEIGHBOURS, hubness_level
 
 if TYPE_CHECKING:
     from imbfw.core.audit.result import Audit
 
 IMBALANCE = ((1.5, "balanced"), (4, "mildly imbalanced"), (20, "imbalanced"), (np.inf, "severely imbalanced"))
-LOW_HUBNESS, HIGH_HUBNESS = 1.5, 3.0
 MOST_AT_RISK = 8
 METRICS = {"cosine": "cosine", "euclidean": "Euclidean", "manhattan": "Manhattan"}
 SCALES = {"none": "unscaled", "standard": "standardised", "minmax": "min-max scaled", "tfidf": "tf-idf"}
@@ -73,7 +73,7 @@ def _neighbours(audit: "Audit") -> list[str]:
             lines.append(f"Nodes without any edge: {isolated:,}.")
     else:
         sample = f", in a random sample of {len(near.rows):,} rows" if near.sampled else ""
-        level = "low" if near.skewness < LOW_HUBNESS else "moderate" if near.skewness < HIGH_HUBNESS else "high"
+        level = hubness_level(near.skewness)
         lines = [
             f"Neighbours are purest by {METRICS[near.search.metric]} distance on "
             f"{SCALES[near.search.scale]} features{sample}. {agree:.0%} of a row's {NEIGHBOURS} nearest share its "
@@ -142,7 +142,8 @@ def _advice(audit: "Audit") -> list[str]:
         worst = max(overlapping, key=lambda one: one.taken_share)
         advice.append(f"Look for a feature that tells {quoted(worst.name)} from {quoted(worst.taken_for)}.")
     if near and near.search:
-        if near.skewness >= (LOW_HUBNESS if any(one.bad_hub_share >= MANY_BAD_HUBS for one in risky) else HIGH_HUBNESS):
+        has_bad_hubs = any(one.bad_hub_share >= MANY_BAD_HUBS for one in risky)
+        if near.skewness >= (LOW_SKEWNESS if has_bad_hubs else HIGH_SKEWNESS):
             advice.append(
                 f'If you search or vote by neighbours, reduce hubness: the method "knn" with scale = '
                 f'"{near.search.scale}", metric = "{near.search.metric}", reduction = "nicdm" and voter = "nhbnn".'

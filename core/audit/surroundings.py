@@ -9,20 +9,15 @@ from imbfw.core.audit.subject import Subject
 from imbfw.core.base.arrays import Floats, Integers, ratio
 from imbfw.core.data.dataset import UNLABELLED
 from imbfw.core.data.neighbourhood import Neighbourhood
-from imbfw.core.data.scaling import looks_like_counts
-from imbfw.core.data.task import Part, View
+from imbfw.core.data.task import View
 from imbfw.core.neighbours import measures
 from imbfw.core.neighbours.ldi import ldi
-from imbfw.core.neighbours.occurrences import Occurrences
 from imbfw.core.neighbours.settings import NeighbourSearch
-from imbfw.core.neighbours.space import Space
+from imbfw.core.neighbours.survey import NEIGHBOURS, Survey, clear_bad_hubs, suited_searches
 
-NEIGHBOURS = 5
 MOST_ROWS = 30_000  # of a table; beyond, a random sample is studied
 MOST_CELLS = 20_000_000
 TRIAL_ROWS = 1500
-FOR_COUNTS = (("tfidf", "cosine"), ("none", "cosine"), ("none", "euclidean"))
-FOR_OTHERS = (("standard", "euclidean"), ("minmax", "manhattan"), ("none", "euclidean"), ("none", "cosine"))
 CLEAR_GAIN = 0.005  # in LDI, for a later search to be preferred
 
 
@@ -57,11 +52,9 @@ class Surroundings:
         if len(shuffled) <= 2 * NEIGHBOURS:
             return None
         search, rows = _best_search(subject, np.sort(shuffled[:TRIAL_ROWS])), np.sort(shuffled[:most])
-        labels, lists = subject.labels[rows], _lists(subject, rows, search)
-        listed_by = Occurrences(lists, labels, n_classes).by_class
-        return cls(
-            rows, labels, lists, lists.label_histogram(labels, n_classes), listed_by, search, len(shuffled) > most
-        )
+        found = _survey(subject, rows, search).occurrences
+        around = found.neighbours.label_histogram(found.labels, n_classes)
+        return cls(rows, found.labels, found.neighbours, around, found.by_class, search, len(shuffled) > most)
 
     @cached_property
     def labelled(self) -> Integers:
@@ -83,9 +76,8 @@ class Surroundings:
 
     @cached_property
     def bad_hubs(self) -> Integers:
-        """Positions in `rows`, worst first. Where all is well, a row or two of another class make no hub."""
-        found = self.labelled[measures.hubs(self.bad_occurrences[self.labelled])]
-        return found[self.bad_occurrences[found] >= NEIGHBOURS]
+        """Positions in `rows`, worst first."""
+        return self.labelled[clear_bad_hubs(self.bad_occurrences[self.labelled])]
 
     @cached_property
     def skewness(self) -> float:
@@ -113,18 +105,15 @@ class Surroundings:
 
 def _best_search(subject: Subject, rows: Integers) -> NeighbourSearch:
     """The scaling and metric under which the classes, counted alike, have the purest neighbours."""
-    choices = FOR_COUNTS if looks_like_counts(subject.features[rows]) else FOR_OTHERS
-    searches = [NeighbourSearch.model_validate({"scale": scale, "metric": metric}) for scale, metric in choices]
-    labels = subject.labels[rows]
-    impurities = [
-        np.nanmean(_class_means(ldi(_lists(subject, rows, search), labels), labels, len(subject.classes)))
-        for search in searches
-    ]
+    searches, labels = suited_searches(subject.features), subject.labels[rows]
+    lists = (_survey(subject, rows, search).occurrences.neighbours for search in searches)
+    impurities = [np.nanmean(_class_means(ldi(one, labels), labels, len(subject.classes))) for one in lists]
     return searches[int(np.argmin(impurities + CLEAR_GAIN * np.arange(len(searches))))]
 
 
-def _lists(subject: Subject, rows: Integers, search: NeighbourSearch) -> Neighbourhood:
-    return Space.fit(search, Part.whole(View.of(subject.features[rows]))).own.neighbours(NEIGHBOURS)
+def _survey(subject: Subject, rows: Integers, search: NeighbourSearch) -> Survey:
+    view = View(subject.features, None, np.arange(len(subject)))
+    return Survey.of(view, subject.labels, len(subject.classes), rows, search)
 
 
 def _class_means(values: Floats | Integers, labels: Integers, n_classes: int) -> Floats:

@@ -159,7 +159,7 @@ def _reduced(reduction: Reduction, fold: Fold) -> Iterator[Any]:
 def ranks_neighbours(reduction: Reduction, data: Data) -> None:
     fold = fold_of(data)
     found = list(_reduced(reduction, fold))
-    for part, scores, indices in [(fold.train, *found[:2]), (fold.test, *found[2:])]:
+    for part, (scores, indices) in [(fold.train, found[:2]), (fold.test, found[2:])]:
         shape = (len(part), K)
         require_scores(abs(scores) if reduction.signed else scores, shape, "unless it is `signed`, the dissimilarities")
         _require_lists(scores, indices, shape, len(fold.train), own=part is fold.train)

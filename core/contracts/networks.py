@@ -17,7 +17,7 @@ from imbfw.core.data.task import Part, Task
 from imbfw.core.evaluation.folds import Fold
 from imbfw.core.training.augmenter import Augmenter
 from imbfw.core.training.backbone import Backbone
-from imbfw.core.training.batch import Batch, Features, Output, Step, Weights
+from imbfw.core.training.batch import Batch, Features, Output, StepState, Weights
 from imbfw.core.training.loss import Loss
 from imbfw.core.training.method import GraphMethod
 
@@ -54,7 +54,7 @@ def _first_step(component: Component, data: Data) -> tuple[_Host, Weights, Batch
     host, fold = _host(component), fold_of(data)
     _, trainer = host.trainer(Task(fold.train, fold.validation))
     batch = next(trainer.batches(1))
-    return host, trainer.weights, replace(batch, step=Step(partial(host.output, trainer.weights), batch))
+    return host, trainer.weights, replace(batch, step=StepState(partial(host.output, trainer.weights), batch))
 
 
 def _train_and_predict(component: Component, fold: Fold) -> Iterator[Floats]:

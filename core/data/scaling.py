@@ -6,10 +6,11 @@ from typing import Literal
 import numpy as np
 from scipy import sparse
 
-from imbfw.core.base.arrays import MOSTLY_ZERO, Arrays, Floats, Matrix, blocks, compact, dense
+from imbfw.core.base.arrays import MOSTLY_ZERO, Arrays, Floats, Matrix, blocks, compact, dense, stored_values
 from imbfw.core.base.errors import ImbfwError
 
 Scale = Literal["none", "minmax", "standard", "tfidf", "row-sum"]
+type Distance = tuple[Scale, Literal["euclidean", "manhattan", "cosine"]]
 
 VALUES_AT_ONCE = 1_000_000
 
@@ -91,15 +92,23 @@ def _mean_and_deviation(train: Matrix, filled: Floats) -> tuple[Floats, Floats]:
     return mean, np.sqrt((squares + (n_rows - filled) * mean**2) / n_rows)
 
 
-def suited_scale(features: Matrix) -> Scale:
-    """What `scale = "auto"` stands for."""
-    return "tfidf" if looks_like_counts(features) else "standard"
-
-
 def looks_like_counts(features: Matrix) -> bool:
     """Counts and word weights are non-negative, mostly zero, and spread over many columns of one unit."""
-    if not sparse.issparse(features) or not features.nnz or features.data.min() < 0:
+    values = stored_values(features)
+    if not 0 < np.count_nonzero(values) < MOSTLY_ZERO * features.shape[0] * features.shape[1] or values.min() < 0:
         return False
     mass = features.sum(axis=0)
     # In a table of indicators and measurements, a few columns hold most of the mass.
     return bool(np.sort(mass)[-10:].sum() < 0.5 * mass.sum())
+
+
+def suited_scale(features: Matrix, for_counts: Scale = "tfidf") -> Scale:
+    """What `scale = "auto"` stands for. A method from a paper passes that paper's choice for counts."""
+    return for_counts if looks_like_counts(features) else "standard"
+
+
+def suited_distances(features: Matrix) -> list[Distance]:
+    """The scalings and metrics that are worth trying, that of `suited_scale` first."""
+    if looks_like_counts(features):
+        return [("tfidf", "cosine"), ("none", "cosine"), ("none", "euclidean")]
+    return [("standard", "euclidean"), ("minmax", "manhattan"), ("none", "euclidean"), ("none", "cosine")]

@@ -9,7 +9,6 @@ from imbfw.core.neighbours.occurrences import Occurrences
 
 POINT_TYPES = ("safe", "borderline", "rare", "outlier")
 TYPE_NEIGHBOURS = 5
-LOW_SKEWNESS, HIGH_SKEWNESS = 1.3, 3.5
 
 
 def skewness(counts: ArrayLike) -> float:

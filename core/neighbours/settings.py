@@ -105,12 +105,12 @@ class NeighbourSearch(Settings):
     @property
     def plain_key(self) -> tuple[Any, ...]:
         """Equal for settings whose lists under the plain distance are the same."""
-        return "neighbours", self.metric, self.p, self.scale, _identity(self.search), self.prepared_length
+        return "neighbours", self.metric, self.p, self.scale, identity(self.search), self.prepared_length
 
     @property
     def key(self) -> tuple[Any, ...]:
         """Equal for settings whose lists are the same, apart from their length."""
-        reduction = self.reducer and _identity(self.reducer)
+        reduction = self.reducer and identity(self.reducer)
         return *self.plain_key, reduction, self.reduction_neighbors, self.candidates, self.neighbours, self.hops
 
     def check_search(self, train: Part) -> None:
@@ -144,6 +144,6 @@ class NeighbourSearch(Settings):
         return self.metric == "precomputed" and hasattr(train.view.features, "nnz")
 
 
-def _identity(component: Component) -> tuple[type, str]:
+def identity(component: Component) -> tuple[type, str]:
     """Hashable, whatever its settings hold."""
     return type(component), repr(vars(component))

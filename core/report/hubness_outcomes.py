@@ -4,8 +4,9 @@ import numpy as np
 
 from imbfw.core.base.arrays import Floats, Integers
 from imbfw.core.neighbours import measures
+from imbfw.core.neighbours.survey import clear_bad_hubs
 from imbfw.core.report.chart import Chart, Series
-from imbfw.core.report.hubness_survey import Survey
+from imbfw.core.report.hubness_study import Study
 from imbfw.core.report.page import Section
 from imbfw.core.report.tallies import group_means, outcomes
 
@@ -14,23 +15,23 @@ MOST_SCORES = 20_000  # of each side of a curve
 CURVE_LEVELS = np.linspace(0, 1, 33) ** 2  # closer where false positives are few
 
 
-def type_precision(survey: Survey, types: Integers) -> Chart:
+def type_precision(study: Study, types: Integers) -> Chart:
     series = []
-    for trial in survey.trials:
-        rows, right = outcomes(survey.results, survey.dataset, trial.title)
-        places = survey.places(rows)
+    for trial in study.trials:
+        rows, right = outcomes(study.results, study.dataset, trial.title)
+        places = study.places(rows)
         shares = group_means(types[places[places >= 0]], right[places >= 0], len(measures.POINT_TYPES))
         series.append(Series(trial.title, range(len(shares)), shares, "bars"))
     caption = "The share of test predictions for rows of each type that were right."
     return Chart("Precision by point type", "type", "precision", series, measures.POINT_TYPES, (0, 1), caption)
 
 
-def gain_charts(survey: Survey, classes: Integers) -> list[Chart]:
+def gain_charts(study: Study, classes: Integers) -> list[Chart]:
     """Each method's gain over plain kNN, among the rows that have a hub of each class in their list."""
-    found, gains = survey.occurrences, _gains(survey)
+    found, gains = study.occurrences, _gains(study)
     owners, listed = found.neighbours.owners, found.neighbours.indices
     charts = []
-    for kind, hubs in [("hubs", measures.hubs(found.total)), ("bad hubs", measures.bad_hubs(found))]:
+    for kind, hubs in [("hubs", measures.hubs(found.total)), ("bad hubs", clear_bad_hubs(found.bad))]:
         entries = np.flatnonzero(np.isin(listed, hubs))
         of_hub, series = found.labels[listed[entries]], []
         for method, tallies in gains.items():
@@ -39,9 +40,9 @@ def gain_charts(survey: Survey, classes: Integers) -> list[Chart]:
             series.append(Series(method, range(len(tested)), 100 * gained / np.where(tested, tested, np.nan), "bars"))
         caption = (
             f"Among the reverse neighbours of {kind}, the rows that list one: accuracy, less that of a plain vote "
-            f"of the {survey.search.n_neighbors} nearest on the same splits."
+            f"of the {study.search.n_neighbors} nearest on the same splits."
         )
-        names = ["all", *(survey.data.classes[label] for label in classes)]
+        names = ["all", *(study.data.classes[label] for label in classes)]
         if len(entries):
             charts.append(
                 Chart(f"Gain over kNN beside {kind}", "class of the hub", "points", series, names, None, caption)
@@ -49,12 +50,12 @@ def gain_charts(survey: Survey, classes: Integers) -> list[Chart]:
     return charts
 
 
-def roc_section(survey: Survey) -> Section:
-    data = survey.data
+def roc_section(study: Study) -> Section:
+    data = study.data
     classes = [label for label in np.argsort(data.class_sizes, kind="stable") if data.class_sizes[label]]
     curves: dict[int, list[Series]] = {label: [] for label in classes[:MOST_CURVES]}
-    for trial in survey.trials:
-        units = survey.results.units_of(survey.dataset, trial.title)
+    for trial in study.trials:
+        units = study.results.units_of(study.dataset, trial.title)
         labels = data.labels[np.concatenate([unit.rows for unit in units])]
         for label, series in curves.items():
             scores, inside = np.concatenate([unit.probabilities[:, label] for unit in units]), labels == label
@@ -92,16 +93,16 @@ def _area(series: list[Series]) -> str:
     return series[0].name if len(series) == 1 else ""
 
 
-def _gains(survey: Survey) -> dict[str, Floats]:
+def _gains(study: Study) -> dict[str, Floats]:
     """[2, rows of the part]: how many more times a method was right than plain kNN, and how often both were asked."""
-    plain, labels = survey.plain_knn(), survey.data.labels
+    plain, labels = study.plain_knn(), study.data.labels
     gains: dict[str, Floats] = {}
-    for trial in survey.trials:
-        gains[trial.title] = tallies = np.zeros((2, len(survey.part)))
-        for unit in survey.results.units_of(survey.dataset, trial.title):
+    for trial in study.trials:
+        gains[trial.title] = tallies = np.zeros((2, len(study.part)))
+        for unit in study.results.units_of(study.dataset, trial.title):
             if unit.key[2:] in plain:
                 asked, theirs = plain[unit.key[2:]]
                 rows, ours = unit.rows[asked], unit.predicted[asked]
-                tallies[0, survey.places(rows)] += (ours == labels[rows]).astype(int) - (theirs == labels[rows])
-                tallies[1, survey.places(rows)] += 1
+                tallies[0, study.places(rows)] += (ours == labels[rows]).astype(int) - (theirs == labels[rows])
+                tallies[1, study.places(rows)] += 1
     return gains

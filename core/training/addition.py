@@ -12,7 +12,7 @@ from imbfw.core.training.subgraph import Subgraph
 
 
 @dataclass(frozen=True, eq=False)
-class Blend:
+class Mixup:
     """New hidden rows, each the given share of the way from one training node's to another's."""
 
     starts: Integers
@@ -33,14 +33,14 @@ class Addition:
     """For each edge its other end, a row of the view."""
     mutual: bool = False
     """Whether the neighbours listen to the new nodes too."""
-    blend: Blend | None = None
+    mixup: Mixup | None = None
     """Makes the nodes at the last layer's input; the layers before it do not see their edges."""
 
     def onto(self, train: LabelledPart, subgraph: Subgraph) -> tuple[LabelledPart, Subgraph]:
         """A training part and its full batch, with these nodes after the others."""
         view, count = train.view, len(self.labels)
         inner = subgraph.inner_graph
-        if self.blend is not None:
+        if self.mixup is not None:
             unlinked = replace(self, owners=self.owners[:0], neighbours=self.neighbours[:0])
             inner = unlinked._grown(view.edges if inner is None else inner)
         elif inner is not None:

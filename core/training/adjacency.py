@@ -13,6 +13,7 @@ from torch import Tensor
 from imbfw.core import ops
 from imbfw.core.base.arrays import Floats, Integers
 from imbfw.core.base.errors import ImbfwError
+from imbfw.core.neighbours.propagation import symmetric_weights
 
 ATTENTION_SLOPE = 0.2
 
@@ -56,27 +57,26 @@ class Adjacency:
 
     @cached_property
     def _symmetric(self) -> Any:
-        root = (1 / np.sqrt(self.degrees + 1)).astype(np.float32)
-        weights = self._entries(root[: len(self)], own=True)
-        weights *= root[self.indices]
-        return self._operand(weights)
+        return self._operand(self._unbiased(symmetric_weights(self.indptr, self.indices, self.degrees + 1), own=True))
 
     @cached_property
     def _mean(self) -> Any:
-        return self._operand(self._entries(1 / (self.degrees[: len(self)] + 1), own=True))
+        return self._operand(self._unbiased(self._entries(1 / (self.degrees[: len(self)] + 1)), own=True))
 
     @cached_property
     def _neighbour_mean(self) -> Any:
-        return self._operand(self._entries(1 / self.degrees[: len(self)].clip(min=1), own=False))
+        return self._operand(self._unbiased(self._entries(1 / self.degrees[: len(self)].clip(min=1)), own=False))
 
-    def _entries(self, of_rows: Floats, own: bool) -> Floats:
-        """Each row's weight for each of its entries, raised by the share of its neighbours that a sample left out."""
+    def _entries(self, of_rows: Floats) -> Floats:
+        return np.repeat(of_rows.astype(np.float32), np.diff(self.indptr))
+
+    def _unbiased(self, weights: Floats, own: bool) -> Floats:
+        """Raised by the share of each row's neighbours that a sample left out. Without `own`, self-loops get 0."""
         lengths, degrees = np.diff(self.indptr), self.degrees[: len(self)]
-        is_sample = len(self.indices) < degrees.sum() + len(self)
-        raised = of_rows * degrees / (lengths - 1).clip(min=1) if is_sample else of_rows
-        weights = np.repeat(raised.astype(np.float32), lengths)
-        if is_sample or not own:
-            weights[self.indices == np.repeat(np.arange(len(self), dtype=np.int32), lengths)] = own * of_rows
+        if not own or len(self.indices) < degrees.sum() + len(self):
+            factors = self._entries(degrees / (lengths - 1).clip(min=1))
+            factors[self.indices == np.repeat(np.arange(len(self), dtype=np.int32), lengths)] = own
+            weights *= factors
         return weights
 
 

@@ -59,6 +59,6 @@ class Backbone(Component):
         """Hidden values and logits of the batch's targets."""
         hidden = values = self.layer(0, weights, batch.features, batch)
         for index in range(1, self.layers):
-            hidden = batch.blended(values) if index == self.layers - 1 else values
+            hidden = batch.with_mixups(values) if index == self.layers - 1 else values
             values = self.layer(index, weights, hidden, batch)
         return batch.output(values, hidden if self.has_hidden_values and self.layers > 1 else None)

@@ -13,7 +13,7 @@ from imbfw.core.base.arrays import Floats, Integers
 from imbfw.core.base.errors import ImbfwError
 from imbfw.core.components.sampler import Sampler
 from imbfw.core.data.task import Cache, LabelledPart
-from imbfw.core.training.addition import Addition, Blend
+from imbfw.core.training.addition import Addition, Mixup
 from imbfw.core.training.adjacency import Adjacency
 from imbfw.core.training.subgraph import Features, Subgraph
 
@@ -36,7 +36,7 @@ class Output:
 
 
 @dataclass(frozen=True, eq=False)
-class Lesson(Cache):
+class TrainingState(Cache):
     """A training part, with a cache that lasts as long: for the whole run, or for one step if it was augmented."""
 
     train: LabelledPart
@@ -50,7 +50,7 @@ class Lesson(Cache):
 
 
 @dataclass(frozen=True, eq=False)
-class Step(Cache):
+class StepState(Cache):
     """The network as it is during one step, and that step's batch before any augmenter."""
 
     network: Callable[["Batch"], Output]
@@ -64,14 +64,14 @@ class Batch:
     subgraph: Subgraph
     targets: Integers | None = None
     """Positions among the subgraph's outputs, perhaps repeated; None for each in turn."""
-    lesson: Lesson | None = None
+    state: TrainingState | None = None
     """None in validation and prediction."""
     epoch: int = 0
     """Counted from 1."""
     number: int = 1
     """Within the epoch, counted from 1."""
-    step: Step | None = None
-    blends: tuple[tuple[int, Blend], ...] = ()
+    step: StepState | None = None
+    mixups: tuple[tuple[int, Mixup], ...] = ()
     """Each with the position of its first node among the outputs."""
     penalty: Tensor | None = None
     """An augmenter's own loss, which the trainer adds."""
@@ -96,11 +96,11 @@ class Batch:
 
     @property
     def training(self) -> bool:
-        return self.lesson is not None
+        return self.state is not None
 
     @property
     def train(self) -> LabelledPart:
-        return self._lesson.train
+        return self._state.train
 
     @property
     def is_full(self) -> bool:
@@ -115,17 +115,17 @@ class Batch:
     @property
     def steps(self) -> int:
         """How many have begun, this one included."""
-        return (self.epoch - 1) * self._lesson.batches + self.number
+        return (self.epoch - 1) * self._state.batches + self.number
 
     @property
     def progress(self) -> float:
         """e / E, which rises within an epoch of several batches."""
-        return self.steps / (self._lesson.epochs * self._lesson.batches)
+        return self.steps / (self._state.epochs * self._state.batches)
 
     @property
     def rng(self) -> np.random.Generator:
         """The source of every random draw in training."""
-        return self._lesson.rng
+        return self._state.rng
 
     @property
     def labels(self) -> Integers:
@@ -148,7 +148,7 @@ class Batch:
 
     def kept[T](self, key: Hashable, make: Callable[[], T]) -> T:
         """`make()`, computed once for as long as `train` lasts."""
-        return self._lesson.cached(key, make)
+        return self._state.cached(key, make)
 
     def once[T](self, key: Hashable, make: Callable[[], T]) -> T:
         """`make()`, computed once in this step, though a method may ask a loss for its terms several times."""
@@ -181,11 +181,11 @@ class Batch:
             product.register_hook(lambda gradient: listen(gradient, weight.detach()))
         return product
 
-    def blended(self, hidden: Tensor) -> Tensor:
+    def with_mixups(self, hidden: Tensor) -> Tensor:
         """The last layer's input, with the rows that augmenters make there."""
-        for first, blend in self.blends:
-            starts, ends = (hidden.index_select(0, self.tensor(rows)) for rows in (blend.starts, blend.ends))
-            made = starts.lerp(ends, self.tensor(blend.shares)[:, None])
+        for first, mixup in self.mixups:
+            starts, ends = (hidden.index_select(0, self.tensor(rows)) for rows in (mixup.starts, mixup.ends))
+            made = starts.lerp(ends, self.tensor(mixup.shares)[:, None])
             hidden = torch.cat([hidden[:first], made, hidden[first + len(made) :]])
         return hidden
 
@@ -202,11 +202,11 @@ class Batch:
 
     def weights(self, sampler: Sampler) -> Tensor:
         """The sampler's weight of each target."""
-        return self.tensor(self._lesson.weights(sampler)[self.target_positions])
+        return self.tensor(self._state.weights(sampler)[self.target_positions])
 
     def drawn(self, sampler: Sampler) -> "Batch":
         """As many targets again, drawn from the whole training part with replacement, by the sampler's weights."""
-        cumulative = self.kept(("cumulative", id(sampler)), lambda: np.cumsum(self._lesson.weights(sampler)))
+        cumulative = self.kept(("cumulative", id(sampler)), lambda: np.cumsum(self._state.weights(sampler)))
         draws = np.searchsorted(cumulative, self.rng.random(len(self.target_rows)) * cumulative[-1], side="right")
         if len(self.subgraph.outputs) == len(self.train):
             return replace(self, targets=draws)
@@ -218,8 +218,8 @@ class Batch:
         if not len(addition.labels):
             return self
         train, subgraph = addition.onto(self.train, self.subgraph)
-        blends = self.blends if addition.blend is None else (*self.blends, (len(self.train), addition.blend))
-        return replace(self, subgraph=subgraph, lesson=replace(self._lesson, train=train), blends=blends)
+        mixups = self.mixups if addition.mixup is None else (*self.mixups, (len(self.train), addition.mixup))
+        return replace(self, subgraph=subgraph, state=replace(self._state, train=train), mixups=mixups)
 
     def probe(self, rows: Integers, *, noisy: bool = False) -> Output:
         """The network's output for any rows of the real graph; `noisy` as in training, or else as in prediction."""
@@ -231,7 +231,7 @@ class Batch:
             cut = real.kept("cuts", lambda: lru_cache(KEPT_CUTS)(cut))
         batch = step.cached(key, lambda: replace(real, subgraph=cut(key), products=Cache()))
         return step.cached(
-            (key, noisy, torch.is_grad_enabled()), lambda: step.network(batch if noisy else replace(batch, lesson=None))
+            (key, noisy, torch.is_grad_enabled()), lambda: step.network(batch if noisy else replace(batch, state=None))
         )
 
     def beliefs(self, rows: Integers, *, noisy: bool = False) -> Tensor:
@@ -240,10 +240,10 @@ class Batch:
             return self.probe(rows, noisy=noisy).logits.detach()
 
     @property
-    def _lesson(self) -> Lesson:
-        if self.lesson is None:
+    def _state(self) -> TrainingState:
+        if self.state is None:
             raise ImbfwError("labels and random draws exist only in training; check `batch.training` first.")
-        return self.lesson
+        return self.state
 
 
 def _cut(like: Subgraph, rows: bytes) -> Subgraph:

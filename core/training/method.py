@@ -13,13 +13,15 @@ from torch import Tensor
 from imbfw.core.base.arrays import Arrays, Floats
 from imbfw.core.base.errors import ImbfwError
 from imbfw.core.components.method import Method
-from imbfw.core.data.scaling import Scale
+from imbfw.core.data.scaling import Scale, suited_scale
 from imbfw.core.data.task import Fitted, LabelledPart, Part, Task
+from imbfw.core.neighbours.search import DEFAULT_SEARCH, Search
+from imbfw.core.neighbours.settings import identity
 from imbfw.core.training.adjacency import adjacency_type
 from imbfw.core.training.augmenter import Augmenter
 from imbfw.core.training.backbone import Backbone
 from imbfw.core.training.batch import Batch, Output, Weights
-from imbfw.core.training.loss import Loss
+from imbfw.core.training.loss import Loss, RowWeighted
 from imbfw.core.training.plan import Plan, is_large, is_large_table
 from imbfw.core.training.preparation import Preparation
 from imbfw.core.training.subgraph import Subgraph
@@ -44,7 +46,7 @@ Metrics = Annotated[
 class GraphMethod(Method):
     """A subclass writes `step`. One with more than a single backbone also writes `initial_weights` and `output`."""
 
-    count_scale: ClassVar[str] = "row-sum"
+    count_scale: ClassVar[Scale] = "row-sum"
 
     backbone: Backbone
     loss: Loss
@@ -72,6 +74,8 @@ class GraphMethod(Method):
     """`auto` divides counts and word weights by their row sums, and standardises other features."""
     n_neighbors: int = Field(default=10, ge=1)
     """On a table, the number of nearest training rows that each row is linked to."""
+    search: Search = Field(default=DEFAULT_SEARCH)  # type: ignore[assignment]
+    """On a table, how those rows are found: exactly, unless this names an approximate search."""
     backend: Literal["native", "torch-sparse"] = "native"
     """What propagates values along edges."""
 
@@ -117,11 +121,15 @@ class GraphMethod(Method):
     def trainer(self, task: Task) -> tuple[Preparation, Trainer]:
         self.check(task)
         task = task.with_validation()
-        settings = (self.scale, self.count_scale, self.n_neighbors)
-        preparation = task.train.cached(("preparation", *settings), lambda: Preparation.fit(task.train, *settings))
+        key = "preparation", self.scale, self.count_scale, self.n_neighbors, identity(self.search)
+        preparation = task.train.cached(key, lambda: self._preparation(task.train))
         validation = None if task.validation is None else self._input(preparation.part(task.validation))
         task = replace(task, train=self._input(preparation.training_part(task.train)), validation=validation)
-        return preparation, Trainer(self, task)
+        if task.weights is None:
+            return preparation, Trainer(self, task)
+        # In the loss itself, the weights reach whatever `step` a subclass has written.
+        loss = RowWeighted(base=self.loss, weights=task.weights / (task.weights.mean() or 1))
+        return preparation, Trainer(self.model_copy(update={"loss": loss}), task)
 
     def fit(self, task: Task) -> Fitted:
         preparation, trainer = self.trainer(task)
@@ -134,7 +142,7 @@ class GraphMethod(Method):
         arrays = {name.removeprefix(WEIGHT): array for name, array in fitted.arrays.items() if name.startswith(WEIGHT)}
         class_sizes = torch.tensor(fitted.arrays["class_sizes"], dtype=torch.float32, device=device)
         with repeatable():
-            prepared = self._input(Preparation.from_fitted(fitted).part(part))
+            prepared = self._input(Preparation.from_fitted(fitted, self.search).part(part))
             logits = self.part_logits(as_weights(arrays, device), prepared, class_sizes, device)
             return logits.double().softmax(dim=1).cpu().numpy()
 
@@ -154,6 +162,10 @@ class GraphMethod(Method):
     def logits(self, weights: Weights, batch: Batch) -> Tensor:
         with torch.no_grad():
             return self.output(weights, batch).logits
+
+    def _preparation(self, train: LabelledPart) -> Preparation:
+        scale = suited_scale(train.features, self.count_scale) if self.scale == "auto" else self.scale
+        return Preparation.fit(train, scale, self.n_neighbors, self.search)
 
     def _input[P: Part](self, part: P) -> P:
         view = self.backbone.input_view(part.view)

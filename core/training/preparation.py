@@ -3,15 +3,17 @@
 import hashlib
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
-from imbfw.core import ops
-from imbfw.core.base.arrays import Arrays, Matrix, pack, stack_rows, unpack
+from imbfw.core.base.arrays import Arrays, Integers, Matrix, pack, stack_rows, unpack
 from imbfw.core.data.neighbourhood import Neighbourhood
-from imbfw.core.data.scaling import Scaling, looks_like_counts
+from imbfw.core.data.scaling import Scaling
 from imbfw.core.data.task import Fitted, LabelledPart, Part, View
+from imbfw.core.neighbours.search import Search
+from imbfw.core.neighbours.settings import NeighbourSearch, identity
+from imbfw.core.neighbours.space import Space
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,21 +26,21 @@ class Preparation:
 
     scaling: Scaling
     n_neighbors: int
+    search: Search
     reference: Matrix | None
     """A table's scaled training rows."""
 
     @classmethod
-    def fit(cls, train: LabelledPart, scale: str, count_scale: str, n_neighbors: int) -> "Preparation":
-        if scale == "auto":
-            scale = count_scale if looks_like_counts(train.features) else "standard"
+    def fit(cls, train: LabelledPart, scale: str, n_neighbors: int, search: Search) -> "Preparation":
         scaling = Scaling.fit(scale, train.features)
         reference = scaling.as_float32(train.features) if train.view.graph is None else None
-        return cls(scaling, min(n_neighbors, len(train) - 1), reference)
+        return cls(scaling, min(n_neighbors, len(train) - 1), search, reference)
 
     @classmethod
-    def from_fitted(cls, fitted: Fitted) -> "Preparation":
+    def from_fitted(cls, fitted: Fitted, search: Search) -> "Preparation":
         reference = unpack("reference", fitted.arrays) if fitted.info["table"] else None
-        return cls(Scaling.from_arrays(fitted.info["scale"], fitted.arrays), fitted.info["n_neighbors"], reference)
+        scaling = Scaling.from_arrays(fitted.info["scale"], fitted.arrays)
+        return cls(scaling, fitted.info["n_neighbors"], search, reference)
 
     @property
     def arrays(self) -> Arrays:
@@ -46,7 +48,8 @@ class Preparation:
 
     @property
     def info(self) -> dict[str, Any]:
-        return {"scale": self.scaling.scale, "table": self.reference is not None, "n_neighbors": self.n_neighbors}
+        info = {"scale": self.scaling.scale, "table": self.reference is not None, "n_neighbors": self.n_neighbors}
+        return info if self.reference is None or self.search.exact else info | {"recall": self._space.recall}
 
     def training_part(self, train: LabelledPart) -> LabelledPart:
         if self.reference is None:
@@ -76,22 +79,29 @@ class Preparation:
         queries = self.scaling.as_float32(part.features)
         features = stack_rows([self.reference, queries])
         n_train = len(self._lists)
-        _, nearest = ops.knn(self.reference, self.n_neighbors, self._metric, queries=features[n_train:])
+        nearest = self._space.lookup(_whole(features[n_train:])).nearest(self.n_neighbors).indices
         graph = Neighbourhood.from_lists(np.concatenate([self._lists, nearest]), None, n_train + len(part))
         view = View(features, graph, np.concatenate([np.full(n_train, -1), part.view.ids[part.rows]]))
         return replace(part, view=view, rows=n_train + np.arange(len(part)))
 
-    @property
-    def _metric(self) -> str:
-        return "cosine" if self.scaling.scale in ("row-sum", "tfidf") else "euclidean"
-
     @cached_property
-    def _lists(self) -> np.ndarray:
-        return ops.knn(self.reference, self.n_neighbors, self._metric)[1]
+    def _space(self) -> Space:
+        metric: Literal["cosine", "euclidean"] = "cosine" if self.scaling.scale in ("row-sum", "tfidf") else "euclidean"
+        settings = NeighbourSearch(n_neighbors=self.n_neighbors, metric=metric, search=self.search)
+        return Space.fit(settings, _whole(self.reference))
+
+    @property
+    def _lists(self) -> Integers:
+        return self._space.own.nearest(self.n_neighbors).indices
 
     @cached_property
     def _digest(self) -> bytes:
-        digest = hashlib.sha256(repr(self.info if self.reference is not None else self.scaling.scale).encode())
+        links = None if self.reference is None else (self.n_neighbors, identity(self.search))
+        digest = hashlib.sha256(repr((self.scaling.scale, links)).encode())
         for array in self.arrays.values():
             digest.update(np.ascontiguousarray(array).data)
         return digest.digest()
+
+
+def _whole(features: Matrix) -> Part:
+    return Part.whole(View(features, None, np.arange(features.shape[0])))

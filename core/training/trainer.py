@@ -15,7 +15,7 @@ from imbfw.core.base.errors import ImbfwError
 from imbfw.core.base.progress import listener
 from imbfw.core.data.task import LabelledPart, Task
 from imbfw.core.ops.torch_threads import one_torch_thread
-from imbfw.core.training.batch import Batch, Lesson, Step, Weights
+from imbfw.core.training.batch import Batch, StepState, TrainingState, Weights
 from imbfw.core.training.optimiser import Optimiser
 from imbfw.core.training.plan import is_large, usual_fan_out
 from imbfw.core.training.validation import Validation
@@ -46,8 +46,8 @@ class Trainer:
 
     def __init__(self, method: "GraphMethod", task: Task) -> None:
         self.method, self.task, self.plan = method, task, method.plan(task.train)
-        self.lesson = Lesson(task.train, np.random.default_rng(task.seed), self.plan.epochs, self.plan.batches)
-        initial = method.initial_weights(task.train.view.features.shape[1], task.train.n_classes, self.lesson.rng)
+        self.state = TrainingState(task.train, np.random.default_rng(task.seed), self.plan.epochs, self.plan.batches)
+        initial = method.initial_weights(task.train.view.features.shape[1], task.train.n_classes, self.state.rng)
         self.weights = {name: weight.requires_grad_() for name, weight in as_weights(initial, task.device).items()}
         usual_rate, usual_decay = method.backbone.rate_and_decay
         rate = method.learning_rate or usual_rate
@@ -80,7 +80,7 @@ class Trainer:
     def train_epoch(self, epoch: int) -> None:
         self.epoch = epoch
         for real in self.batches(epoch):
-            batch = replace(real, step=Step(partial(self.method.output, self.weights), real))
+            batch = replace(real, step=StepState(partial(self.method.output, self.weights), real))
             for augmenter in self.method.augmenters:
                 batch = augmenter.augment(batch)
             loss = self.method.step(self.weights, batch)
@@ -97,7 +97,7 @@ class Trainer:
     def batches(self, epoch: int) -> Iterator[Batch]:
         """Every training row once. A batch's subgraph is cut when it is first used."""
         train, plan = self.task.train, self.plan
-        full = Batch(self.method.subgraph(train, self.task.device), lesson=self.lesson, epoch=epoch)
+        full = Batch(self.method.subgraph(train, self.task.device), state=self.state, epoch=epoch)
         if plan.is_full_batch:
             yield full
             return
@@ -108,7 +108,7 @@ class Trainer:
 
     def score(self, part: LabelledPart) -> float:
         """The score by which epochs are selected. The learning rate follows its schedule from here."""
-        validation, batch = self.lesson.cached(("validation", id(part)), lambda: self._validation(part))
+        validation, batch = self.state.cached(("validation", id(part)), lambda: self._validation(part))
         logits = self.method.loss.adjust(self.method.logits(self.weights, batch), self.class_sizes)
         if self.method.schedule == "plateau":
             self.optimiser.halve_on_plateau(validation.cross_entropy(logits), self.epoch)

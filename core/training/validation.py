@@ -7,12 +7,11 @@ from torch import Tensor
 
 from imbfw.core.base.arrays import Floats, ratio
 from imbfw.core.base.seeds import generator
-from imbfw.core.data.stratify import shuffled_by_class
+from imbfw.core.data.sampling import Sample
 from imbfw.core.data.task import LabelledPart
 from imbfw.core.evaluation import metrics
 
 SAMPLE = 4000
-LEAST_OF_A_CLASS = 0.5  # of an equal share of the sample
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,10 +27,8 @@ class Validation:
     @classmethod
     def sample(cls, part: LabelledPart, seed: int) -> "Validation":
         """Rare classes get more than their share of the rows, and count for as much less."""
-        least = np.ceil(LEAST_OF_A_CLASS * SAMPLE / part.n_classes)
-        classes = shuffled_by_class(part.labels, generator(seed, "validation sample"))
-        kept = [rows[: int(max(least, SAMPLE * len(rows) / len(part)))] for rows in classes]
-        sample = part.take(np.sort(np.concatenate(kept)))
+        drawn = Sample.draw(part.labels, generator(seed, "validation sample"))
+        sample = part.take(np.sort(drawn.positions[:SAMPLE]))
         return cls(sample, ratio(part.class_sizes, sample.class_sizes))
 
     def score(self, logits: Tensor, names: tuple[str, ...]) -> float:

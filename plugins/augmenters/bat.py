@@ -7,7 +7,7 @@ from imbfw.core.base.arrays import Floats, Integers, Matrix, dense, ratio
 from imbfw.core.training.addition import Addition
 from imbfw.core.training.augmenter import Augmenter
 from imbfw.core.training.batch import Batch
-from imbfw.plugins.losses.guesses import guesses
+from imbfw.plugins.losses.pseudo_labels import pseudo_labels
 
 
 class BAT(Augmenter):
@@ -23,7 +23,7 @@ class BAT(Augmenter):
     def augment(self, batch: Batch) -> Batch:
         train = batch.real.train
         view, classes = train.view, np.arange(train.n_classes)
-        probabilities, predicted, confidence = guesses(batch, np.arange(len(view)))
+        probabilities, predicted, confidence = pseudo_labels(batch, np.arange(len(view)))
         predicted[train.rows] = train.labels
         counts = np.bincount(predicted)
         usual = np.bincount(predicted, confidence) / counts

@@ -8,7 +8,7 @@ from torch import Tensor
 
 from imbfw.core import ops
 from imbfw.core.base.arrays import Integers
-from imbfw.core.training.addition import Addition, Blend
+from imbfw.core.training.addition import Addition, Mixup
 from imbfw.core.training.augmenter import Augmenter
 from imbfw.core.training.batch import Batch
 from imbfw.plugins.augmenters.draws import mixed
@@ -40,17 +40,17 @@ class GraphSMOTE(Augmenter):
         if not hidden.isfinite().all():
             return batch  # the trainer reports the loss
         passes = int(sizes.mean()) // sizes if self.balance else np.ones_like(sizes)
-        blend = _pairs(hidden.detach().cpu().numpy(), train.labels, minority, passes, batch.rng)
+        mixup = _pairs(hidden.detach().cpu().numpy(), train.labels, minority, passes, batch.rng)
         points = hidden @ self._projection(batch, hidden.shape[1])
         edges = batch.real.kept("edges around training", lambda: _edges(batch))
 
-        owners, places = mixed(edges, blend.starts, blend.ends, np.full(len(blend.shares), 0.5)).tocoo().coords
+        owners, places = mixed(edges, mixup.starts, mixup.ends, np.full(len(mixup.shares), 0.5)).tocoo().coords
         known = points.detach().cpu().numpy()
-        made = mixed(known, blend.ends, blend.starts, blend.shares)
+        made = mixed(known, mixup.ends, mixup.starts, mixup.shares)
         linked = np.einsum("ij,ij->i", made[owners], known[places]) >= 0
-        features = mixed(train.view.features, train.rows[blend.ends], train.rows[blend.starts], blend.shares)
+        features = mixed(train.view.features, train.rows[mixup.ends], train.rows[mixup.starts], mixup.shares)
         addition = Addition(
-            features, train.labels[blend.starts], owners[linked], near[places[linked]], mutual=True, blend=blend
+            features, train.labels[mixup.starts], owners[linked], near[places[linked]], mutual=True, mixup=mixup
         )
         penalty = self.edge_weight * len(train.view.edges.indices) * _edge_error(points, edges, batch)
         return replace(batch.extended(addition), penalty=penalty if batch.penalty is None else batch.penalty + penalty)
@@ -69,13 +69,13 @@ class GraphSMOTE(Augmenter):
 
 def _pairs(
     hidden: np.ndarray, labels: Integers, minority: Integers, passes: Integers, rng: np.random.Generator
-) -> Blend:
+) -> Mixup:
     pieces = []
     for label in minority:
         members = np.flatnonzero(labels == label)
         nearest = members[ops.knn(hidden[members], 1)[1][:, 0]] if len(members) > 2 else members[::-1]
         pieces += [(members, nearest, np.full(len(members), share)) for share in rng.random(passes[label])]
-    return Blend(*map(np.concatenate, zip(*pieces, strict=True)))
+    return Mixup(*map(np.concatenate, zip(*pieces, strict=True)))
 
 
 def _edges(batch: Batch) -> sparse.csr_array:

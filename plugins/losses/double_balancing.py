@@ -3,11 +3,10 @@ from pydantic import Field
 from torch import Tensor
 
 from imbfw.core.training.batch import Batch, Output
-from imbfw.core.training.loss import Loss
+from imbfw.core.training.loss import Loss, Wrapper
 from imbfw.plugins.losses.cross_entropy import cross_entropy
-from imbfw.plugins.losses.guesses import guesses
 from imbfw.plugins.losses.priors import BalancedSoftmax
-from imbfw.plugins.losses.wrapper import Wrapper
+from imbfw.plugins.losses.pseudo_labels import pseudo_labels
 
 ABSENT = 1e-30  # the count that drops a class out of a softmax
 
@@ -35,7 +34,7 @@ class DoubleBalancing(Wrapper):
         unlabelled = real.train.visible_labels[rows] < 0
         if not unlabelled.any():
             return 0.0
-        _, predicted, confidence = guesses(batch, rows)
+        _, predicted, confidence = pseudo_labels(batch, rows)
         least = min(confidence[unlabelled].mean(), confidence[unlabelled].max())  # a mean can round up past all
         sure = np.flatnonzero(unlabelled & (confidence >= least))
         counts = np.bincount(predicted[sure], minlength=real.train.n_classes)

@@ -6,9 +6,8 @@ from imbfw.core.base.arrays import Floats
 from imbfw.core.data.task import LabelledPart
 from imbfw.core.training.batch import Batch, Output
 from imbfw.core.training.diffusion import diffuse
-from imbfw.core.training.loss import Loss
+from imbfw.core.training.loss import Loss, Wrapper
 from imbfw.plugins.losses.focal import Focal
-from imbfw.plugins.losses.wrapper import Wrapper
 
 
 class ReNode(Wrapper):

@@ -6,9 +6,8 @@ from torch import Tensor
 from imbfw.core.base.arrays import Floats, Integers, ratio
 from imbfw.core.data.task import Part
 from imbfw.core.training.batch import Batch, Output
-from imbfw.core.training.loss import Loss
+from imbfw.core.training.loss import Loss, Wrapper
 from imbfw.plugins.losses.priors import BalancedSoftmax
-from imbfw.plugins.losses.wrapper import Wrapper
 
 FLOOR = 1e-6
 VALUES_AT_ONCE = 4_000_000
@@ -64,11 +63,11 @@ class TAM(Wrapper):
         if hidden.any():
             shares = 0.4 * real.class_sizes / len(real)
             sharpness = self.phi * (1 + shares - shares.max())
-            classes[hidden] = special.softmax(_beliefs(batch, nodes[hidden]) * sharpness, axis=1)
+            classes[hidden] = special.softmax(_logits(batch, nodes[hidden]) * sharpness, axis=1)
         return adjacency.average(batch.tensor(classes)).cpu().numpy().astype(np.float64)
 
 
-def _beliefs(batch: Batch, rows: Integers) -> Floats:
+def _logits(batch: Batch, rows: Integers) -> Floats:
     """Through the training nodes' own surroundings where they hold all the rows, since that subgraph is kept."""
     if batch.real.is_full:
         around = batch.real.subgraph.surroundings[0]

@@ -11,9 +11,8 @@ from imbfw.core.data.neighbourhood import Reach
 from imbfw.core.data.task import LabelledPart
 from imbfw.core.neighbours.ldi import training_ldi
 from imbfw.core.training.batch import Batch, Output
-from imbfw.core.training.loss import Loss
+from imbfw.core.training.loss import Loss, Wrapper
 from imbfw.plugins.losses.cross_entropy import CrossEntropy
-from imbfw.plugins.losses.wrapper import Wrapper
 
 DROPPED_SHARE = 0.1  # the nodes of highest LDI are too untypical of their class to be anchors
 MOST_KEPT = 4096  # training nodes, up to which all their pairs are looked up once and kept

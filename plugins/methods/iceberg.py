@@ -2,6 +2,7 @@ from typing import ClassVar
 
 from pydantic import Field
 
+from imbfw.core.data.scaling import Scale
 from imbfw.core.training.backbone import Backbone
 from imbfw.core.training.loss import Loss
 from imbfw.core.training.method import Metrics
@@ -16,7 +17,7 @@ class IceBerg(GNN):
     `scale = "auto"` leaves counts and word weights as they are, which its strong weight decay needs.
     """
 
-    count_scale: ClassVar[str] = "none"
+    count_scale: ClassVar[Scale] = "none"
 
     backbone: Backbone = Diffusion()
     """The network."""

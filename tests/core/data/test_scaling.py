@@ -42,5 +42,6 @@ def test_a_measurement_among_indicators_is_centred_and_is_no_count():
     mixed = sparse.csr_array(np.c_[COUNTS.toarray(), RNG.normal(2000, 5, 40)])
 
     assert looks_like_counts(COUNTS)
+    assert looks_like_counts(COUNTS.toarray())
     assert not looks_like_counts(mixed)
     assert abs(Scaling.fit("standard", mixed).apply(mixed).toarray()[:, -1].mean()) < 1e-9

@@ -8,7 +8,7 @@ from sklearn.neighbors import kneighbors_graph
 
 import imbfw
 from imbfw import Data, hubness
-from imbfw.core.report import hubness_survey
+from imbfw.core.report import hubness_study
 from imbfw.core.report.hubness import hubness_section
 from imbfw.core.report.hubness_outcomes import roc
 from imbfw.core.report.page import render_page
@@ -59,7 +59,7 @@ def test_all_zero_rows_are_named_as_the_largest_hubs(report):
 
 
 def test_a_large_table_with_gaps_and_unlabelled_rows_is_sampled(report, monkeypatch):
-    monkeypatch.setattr(hubness_survey, "MOST_ROWS", 90)
+    monkeypatch.setattr(hubness_study, "MOST_ROWS", 90)
     data = Data.from_arrays(np.where(X > 2, np.nan, X), np.where(np.arange(200) % 10, Y, -1))
 
     _, figures, page = report(data, [{"use": "sklearn", "estimator": "GaussianNB"}])

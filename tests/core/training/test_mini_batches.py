@@ -33,7 +33,7 @@ def test_an_unlimited_fan_out_gives_the_full_batch_outputs(task, backbone, fan_o
     assert max(len(batch.target_rows) for batch in batches) == 7
     for batch in batches:
         torch.testing.assert_close(
-            method.logits(trainer.weights, replace(batch, lesson=None)), full[batch.target_positions]
+            method.logits(trainer.weights, replace(batch, state=None)), full[batch.target_positions]
         )
 
 
@@ -105,7 +105,7 @@ def test_a_validation_sample_keeps_rare_classes_and_their_true_weight():
 
     sample = Validation.sample(part, 0)
 
-    assert sample.part.class_sizes.tolist() == [3996, 100]
+    assert sample.part.class_sizes.tolist() == [3900, 100]
     assert sample.score(torch.zeros(len(sample.part), 2), ("accuracy",)) == pytest.approx(0.999)
 
 

@@ -4,8 +4,8 @@ import torch
 from scipy import sparse
 
 import imbfw
-from imbfw.core.training.addition import Addition, Blend
-from imbfw.core.training.batch import Batch, Lesson
+from imbfw.core.training.addition import Addition, Mixup
+from imbfw.core.training.batch import Batch, TrainingState
 from imbfw.core.training.diffusion import diffuse
 from imbfw.core.training.optimiser import Optimiser
 from imbfw.core.training.subgraph import Subgraph
@@ -55,7 +55,7 @@ def path_batch(request):
     features = np.random.default_rng(0).random((6, 4), np.float32)
     view = imbfw.View(request.param(features), imbfw.Neighbourhood.from_edges([[0, 1, 2], [1, 2, 3]], 6), np.arange(6))
     train = imbfw.LabelledPart(view, np.array([0, 3]), np.array([0, 1]), 2)
-    return Batch(Subgraph(view, train.rows, 2), lesson=Lesson(train, np.random.default_rng(0), 1)), features
+    return Batch(Subgraph(view, train.rows, 2), state=TrainingState(train, np.random.default_rng(0), 1)), features
 
 
 BACKBONE = GCN(dropout=0, hidden=5)
@@ -81,11 +81,11 @@ def test_additions_give_the_outputs_of_a_graph_built_with_them(path_batch):
     assert (len(batch.train), len(batch.train.view.graph)) == (2, 6)
 
 
-def test_a_blend_is_made_of_hidden_rows_that_its_edges_have_not_touched(path_batch):
+def test_a_mixup_is_made_of_hidden_rows_that_its_edges_have_not_touched(path_batch):
     batch, _ = path_batch
-    blend = Blend(np.array([0]), np.array([1]), np.array([0.25]))
+    mixup = Mixup(np.array([0]), np.array([1]), np.array([0.25]))
 
-    extended = batch.extended(Addition(np.ones((1, 4)), np.array([0]), np.array([0]), np.array([1]), True, blend))
+    extended = batch.extended(Addition(np.ones((1, 4)), np.array([0]), np.array([0]), np.array([1]), True, mixup))
 
     first, second = BACKBONE.forward(WEIGHTS, batch).hidden
     expected = torch.stack([first, second, 0.75 * first + 0.25 * second])

@@ -8,9 +8,8 @@ from scipy import sparse
 import imbfw
 from imbfw.core.components.registry import installed
 from imbfw.core.evaluation.folds import folds
-from imbfw.core.training.batch import Output, Step
-from imbfw.plugins import BAT, GCN, GNN, Given, GraphENS, GraphSHA, GraphSMOTE
-from imbfw.plugins import Step as StepImbalance
+from imbfw.core.training.batch import Output, StepState
+from imbfw.plugins import BAT, GCN, GNN, Given, GraphENS, GraphSHA, GraphSMOTE, Step
 from imbfw.plugins.augmenters.draws import draw_edges, draw_members
 
 every_augmenter = pytest.mark.parametrize("name", installed().names("augmenter"))
@@ -19,7 +18,7 @@ every_augmenter = pytest.mark.parametrize("name", installed().names("augmenter")
 @pytest.fixture
 def fold(small_graph):
     """With 20, 20 and 2 labels."""
-    return next(folds(small_graph, StepImbalance(ratio=10), 0, "graph"))
+    return next(folds(small_graph, Step(ratio=10), 0, "graph"))
 
 
 def augmented(augmenter, fold, epochs=8):
@@ -108,7 +107,7 @@ def test_bat_links_a_doubtful_node_by_its_risk_and_affinity(training_batch, orde
     # Node 3 is predicted as class 0 with a doubt of 0.6, where the class's mean is 0.3. Its neighbour is of class 2.
     real = training_batch([0, 1, 2, -1], [(2, 3)])
     logits = torch.tensor([[1, 0, 0], [0, 1, 0], [0, 0, 1], [0.4, 0.39999, 0.2]]).log()
-    batch = replace(real, step=Step(lambda batch: Output(logits, lambda: logits), real))
+    batch = replace(real, step=StepState(lambda batch: Output(logits, lambda: logits), real))
 
     links = [BAT(order=order).augment(batch).train.view.graph.matrix()[4:].toarray()[:, :4] for _ in range(500)]
 

@@ -7,7 +7,7 @@ import pytest
 import torch
 from scipy.special import log_softmax, rel_entr, softmax
 
-from imbfw.core.training.batch import Output, Step
+from imbfw.core.training.batch import Output, StepState
 from imbfw.plugins import TAM, BalancedSoftmax, ClassBalanced, DoubleBalancing, PCSoftmax, ReNode
 
 RNG = np.random.default_rng(0)
@@ -23,7 +23,7 @@ def batch(training_batch):
         return Output(torch.tensor(LOGITS[batch.target_rows], dtype=torch.float32), lambda: None)
 
     real = training_batch(LABELS, EDGES, epoch=6)
-    return replace(real, step=Step(network, real))
+    return replace(real, step=StepState(network, real))
 
 
 def terms(loss, batch):

@@ -6,6 +6,7 @@ import pytest
 import torch
 
 import imbfw
+from imbfw.core.base.arrays import dense
 from imbfw.core.evaluation.folds import folds
 from imbfw.plugins import GBBN, GCN, GNN, GRW, W1, Cora, Given, Holdout
 
@@ -38,6 +39,40 @@ def test_a_table_is_learnt_through_its_neighbour_graph(as_dataset, small_graph, 
     settings = {"use": method, "epochs": 60, "n_neighbors": 3} | ({"sampler": "w3"} if method == "grw" else {})
 
     assert run(table, [settings], {"use": "cross-validation", "folds": 2}).scores.accuracy.mean() > 0.75
+
+
+def test_a_tables_graph_comes_from_the_search_that_is_named(small_graph):
+    class Reversed(imbfw.Search):
+        """Takes the first columns for the last."""
+
+        def index(self, x, metric, p, k):
+            return imbfw.ops.Index(np.ascontiguousarray(x[:, ::-1]), metric)
+
+    (fold,) = folds(replace(small_graph, graph=None, features=dense(small_graph.features) + 1), Holdout(), 0, "table")
+    task, exact, rough = imbfw.Task(fold.train, fold.validation), GNN(epochs=2), GNN(epochs=2, search=Reversed())
+    fitted = rough.fit(task)
+
+    assert fitted.info["recall"] < 0.9
+    assert "recall" not in exact.fit(task).info
+    assert not np.allclose(rough.predict(fitted, fold.test), exact.predict(fitted, fold.test))
+
+
+@pytest.mark.parametrize(
+    "settings", [*({"use": name} for name in METHODS), {"use": "gnn", "augmenters": "bat"}], ids=str
+)
+def test_a_class_whose_rows_weigh_little_is_predicted_less(small_graph, settings):
+    (fold,) = folds(small_graph, Holdout(), 0, "graph")
+    (method,) = imbfw.Pipeline(datasets=["digits"], methods=[settings | {"epochs": 40}]).methods
+
+    def share(weight):
+        task = imbfw.Task(fold.train, fold.validation, weights=np.where(fold.train.labels == 0, weight, 1.0))
+        _, trainer = method.trainer(task)
+        for epoch in range(1, 41):  # `fit` would choose among the epochs
+            trainer.train_epoch(epoch)
+        logits = method.part_logits(trainer.weights, trainer.task.validation, trainer.class_sizes, "cpu")
+        return logits.softmax(dim=1)[:, 0].mean()
+
+    assert share(0.01) < share(1) < share(100)
 
 
 def test_a_row_of_a_table_is_predicted_the_same_alone(small_graph):

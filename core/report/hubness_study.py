@@ -8,7 +8,6 @@ import numpy as np
 from imbfw.core.base.arrays import Integers
 from imbfw.core.base.seeds import generator
 from imbfw.core.data.dataset import Data
-from imbfw.core.data.scaling import looks_like_counts
 from imbfw.core.data.task import LabelledPart, Part, View
 from imbfw.core.evaluation.folds import folds
 from imbfw.core.evaluation.results import Results
@@ -16,17 +15,17 @@ from imbfw.core.evaluation.sweep import Trial
 from imbfw.core.neighbours.occurrences import Occurrences
 from imbfw.core.neighbours.settings import NeighbourSearch
 from imbfw.core.neighbours.space import Space
+from imbfw.core.neighbours.survey import NEIGHBOURS, Survey, suited_searches
 from imbfw.core.reading.encoding import Encoding, needs_encoding
 
 MOST_ROWS = 20_000
 MOST_ROWS_IF_SLOW = 3_000  # where every distance is worked out in full
 MOST_FOLDS = 10
 MOST_METHODS = 10
-USUAL_K = 5
 
 
 @dataclass(frozen=True, eq=False)
-class Survey:
+class Study:
     results: Results
     dataset: str
 
@@ -49,10 +48,10 @@ class Survey:
     @cached_property
     def search(self) -> NeighbourSearch:
         """The distance of the first method that has one, without any reduction or approximation."""
-        method, k = self._lead.method, min(USUAL_K, len(self.data.labelled) - 1)
+        method, k = self._lead.method, min(NEIGHBOURS, len(self.data.labelled) - 1)
         if isinstance(method, NeighbourSearch):
             return NeighbourSearch(n_neighbors=method.n_neighbors, metric=method.metric, p=method.p, scale=method.scale)
-        return NeighbourSearch(n_neighbors=k, scale="tfidf" if looks_like_counts(self.view.features) else "standard")
+        return suited_searches(self.view.features, k)[0]
 
     @cached_property
     def view(self) -> View:
@@ -66,9 +65,7 @@ class Survey:
         rows, most = self.data.labelled, self._most_rows
         if len(rows) > most and self.search.metric != "precomputed":
             rows = np.sort(generator(self.dataset, "report").choice(rows, most, replace=False))
-        view = self.view if self.search.metric == "precomputed" else self.view.restricted(rows)
-        inside = rows if view is self.view else np.arange(len(rows))
-        return LabelledPart(view, inside, self.data.labels[rows], len(self.data.classes))
+        return Survey.of(self.view, self.data.labels, len(self.data.classes), rows, self.search).part
 
     @cached_property
     def rows(self) -> Integers:
@@ -77,12 +74,7 @@ class Survey:
 
     @cached_property
     def occurrences(self) -> Occurrences:
-        return self.occurrences_under(self.search)
-
-    def occurrences_under(self, search: NeighbourSearch) -> Occurrences:
-        Space.expect(search, self.part, USUAL_K)
-        lists = Space.fit(search, self.part).own.at(search.n_neighbors)
-        return Occurrences(lists, self.part.labels, self.part.n_classes)
+        return Survey(self.part, self.search).occurrences
 
     def places(self, rows: Integers) -> Integers:
         """For rows of the data set, their positions in the part, or -1."""
@@ -120,6 +112,7 @@ class Survey:
     @cached_property
     def _lead(self) -> Trial:
         def unusual(trial: Trial) -> tuple[bool, int]:
-            return not isinstance(trial.method, NeighbourSearch), abs(trial.point.get("n_neighbors", USUAL_K) - USUAL_K)
+            k = trial.point.get("n_neighbors", NEIGHBOURS)
+            return not isinstance(trial.method, NeighbourSearch), abs(k - NEIGHBOURS)
 
         return min(self._finished, key=unusual)
