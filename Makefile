@@ -79,7 +79,7 @@ install-gpu:
 	rm -rf build/gpu/site
 	$(if $(wildcard wheels/*.whl),$(INTO_GPU_SITE) wheels/*.whl)
 	PYTHONPATH="$(abspath build/gpu/site)" $(INTO_GPU_SITE) --no-build-isolation --ignore-requires-python . \
-	  -Cbuild-dir=build/gpu/cmake -Ccmake.define.IMBFW_CUDA=ON
+	  -Cbuild-dir=build/gpu/cmake -Ccmake.define.IMBFW_CUDA=ON -Ccmake.define.nanobind_ROOT="$(abspath build/gpu/site/nanobind)"
 
 test-gpu:
 	@$(PYTHON) -c 'import sys, torch; sys.exit(0 if torch.cuda.is_available() else "test-gpu needs a GPU that torch can use.")'
