@@ -96,6 +96,6 @@ class Tabular(Dataset):
         elif largest > self.majority_share * sizes.sum():
             raise ImbfwError(f"the largest class has {largest / sizes.sum():.1%} of the rows. Raise `majority_share`.")
         else:
-            wanted = sizes * largest * (1 / self.majority_share - 1) / max(1, sizes.sum() - largest)
+            wanted = sizes * largest * (1 / self.majority_share - 1) / max(1, int(sizes.sum()) - largest)
             wanted[order[0]] = largest
         return np.minimum(np.maximum(1, np.round(wanted)), sizes).astype(np.int64)
