@@ -1,5 +1,7 @@
 """The names of all scores, and those that come from a confusion matrix, which run from 0 to 1."""
 
+from typing import Any
+
 import numpy as np
 
 from imbfw.core.base.arrays import Floats, Integers, ratio
@@ -31,8 +33,8 @@ def confusion(labels: Integers, predicted: Integers, n_classes: int) -> Integers
 
 
 def per_class(matrix: Integers) -> dict[str, Floats]:
-    hits, actual, predicted = matrix.diagonal(), matrix.sum(axis=1), matrix.sum(axis=0)
-    others = actual.sum() - actual
+    hits, actual, predicted = matrix.diagonal(0, -2, -1), matrix.sum(axis=-1), matrix.sum(axis=-2)
+    others = actual.sum(axis=-1, keepdims=True) - actual
     return {
         "precision": ratio(hits, predicted),
         "recall": ratio(hits, actual),
@@ -43,13 +45,21 @@ def per_class(matrix: Integers) -> dict[str, Floats]:
 
 def scores(matrix: Integers) -> dict[str, float]:
     """Balanced accuracy averages over the true classes; macro-F1 and G-mean over those true or predicted."""
-    rates = per_class(matrix)
-    actual = matrix.sum(axis=1)
-    occurring = actual + matrix.sum(axis=0) > 0
+    return {name: float(value) for name, value in scores_of_each(matrix).items()}
+
+
+def scores_of_each(matrices: Integers) -> dict[str, Floats]:
+    """The same for [..., true class, predicted class]."""
+    rates, actual = per_class(matrices), matrices.sum(axis=-1)
+    occurring = actual + matrices.sum(axis=-2) > 0
+
+    def mean(rate: str, weights: Any) -> Floats:
+        return (rates[rate] * weights).sum(axis=-1) / np.maximum(weights.sum(axis=-1), 1)
+
     return {
-        "accuracy": float(matrix.trace() / actual.sum()),
-        "balanced_accuracy": float(rates["recall"][actual > 0].mean()),
-        "macro_f1": float(rates["f1"][occurring].mean()),
-        "g_mean": float(np.sqrt(rates["recall"][occurring].mean() * rates["specificity"][occurring].mean())),
-        "weighted_f1": float(rates["f1"] @ actual / actual.sum()),
+        "accuracy": matrices.trace(0, -2, -1) / np.maximum(actual.sum(axis=-1), 1),
+        "balanced_accuracy": mean("recall", actual > 0),
+        "macro_f1": mean("f1", occurring),
+        "g_mean": np.sqrt(mean("recall", occurring) * mean("specificity", occurring)),
+        "weighted_f1": mean("f1", actual),
     }

@@ -13,11 +13,10 @@ from imbfw.core.base.arrays import Integers
 from imbfw.core.base.files import csv_text
 from imbfw.core.data.dataset import Data
 from imbfw.core.evaluation import metrics
-from imbfw.core.evaluation.metrics import METRICS
 from imbfw.core.evaluation.pipeline import Pipeline
 from imbfw.core.evaluation.prediction_table import predictions_frame
 from imbfw.core.evaluation.significance import Comparison, against_baseline
-from imbfw.core.evaluation.summary import Summary
+from imbfw.core.evaluation.summary import COLUMNS, Summary
 from imbfw.core.evaluation.sweep import value_text
 from imbfw.core.evaluation.unit import Failure, Key, Unit
 
@@ -82,7 +81,7 @@ class Results:
     def sheets(self) -> dict[str, Sheet]:
         """The small tables by their files' names. Rows are made as they are read."""
         return {
-            "results": Sheet((*Key._fields, *METRICS, "seconds", *self.pipeline.sweep), self._score_rows()),
+            "results": Sheet((*Key._fields, *COLUMNS, *self.pipeline.sweep), self._score_rows()),
             "summary": Sheet((*SUMMARY_COLUMNS, *self.pipeline.sweep), self._summary_rows()),
             "classes": Sheet(("dataset", "method", "class", "test_rows", *RATES), self._class_rows()),
             "comparisons": Sheet(("dataset", "method", "metric", *Comparison._fields), self._comparison_rows()),
@@ -148,13 +147,13 @@ class Results:
     def _score_rows(self) -> Iterator[Sequence[Any]]:
         for dataset, method in self._grouped:
             swept = self._swept(summary := self._summaries[dataset][method])
-            for fold, scores in summary.scores.items():
-                yield (dataset, method, *fold, *scores.values(), *swept)
+            for fold, scores in zip(summary.folds, summary.scores.tolist(), strict=True):
+                yield (dataset, method, *fold, *scores, *swept)
 
     def _summary_rows(self) -> Iterator[Sequence[Any]]:
         for dataset, method in self._grouped:
             swept = self._swept(summary := self._summaries[dataset][method])
-            for metric in (*METRICS, "seconds"):
+            for metric in COLUMNS:
                 over = "repeats" if summary.is_pooled(metric) else "units"
                 yield (dataset, method, metric, *summary.statistics(metric), over, *swept)
 

@@ -21,14 +21,14 @@ from imbfw.core.base.arrays import Floats, Integers
 from imbfw.core.base.seeds import generator
 from imbfw.core.data.stratify import stratified_folds
 from imbfw.core.evaluation.metrics import CLASS_AVERAGED, METRICS
-from imbfw.core.evaluation.pool import Pool
+from imbfw.core.evaluation.pool import Pool, scored
 from imbfw.core.evaluation.summary import Summary
 from imbfw.core.evaluation.sweep import point_text
 
 LEVEL = 0.05
 CORRECTED, JACKKNIFE = "corrected resampled t-test", "jackknife t-test"
 BLOCKS = 10
-MOST_JACKKNIFE_SAMPLES = 20  # further units would hardly change the variance, and only lower it
+MOST_JACKKNIFE_REPEATS = 10  # further ones would hardly change the variance, and only lower it
 
 
 class Comparison(NamedTuple):
@@ -75,7 +75,7 @@ def against_baseline(summaries: Sequence[Summary], baseline: str | None) -> dict
 
 def compare(summary: Summary, reference: Summary, metrics: Sequence[str] = METRICS) -> dict[str, Comparison]:
     """On the folds that both finished. A metric is left out if too few runs or rows stand behind it."""
-    shared = summary.scores.keys() & reference.scores.keys()
+    shared = set(summary.folds) & set(reference.folds)
     if len(shared) < 2:
         return {}
     pair = _Pair(summary.on(shared), reference.on(shared))
@@ -111,8 +111,7 @@ class _Pair:
         return min(self.n_train / untrained, 1.0) if self.redrawn else 0.0
 
     def _between_rows(self, metric: str) -> Variance:
-        pooled, column = self.ours.is_pooled(metric), METRICS.index(metric)
-        differences = (_without_blocks(self.ours, pooled) - _without_blocks(self.theirs, pooled))[:, :, column]
+        differences = (_without_blocks(self.ours) - _without_blocks(self.theirs))[:, :, METRICS.index(metric)]
         differences = differences[~np.isnan(differences).any(axis=1)]
         if not len(differences) or (blocks := differences.shape[1]) < 2:
             return Variance(math.nan, 1)
@@ -123,21 +122,17 @@ class _Pair:
         return Variance(max(variance, float(np.square(one_row).sum())), blocks - 1)
 
 
-_jackknives: WeakKeyDictionary[Summary, dict[bool, Floats]] = WeakKeyDictionary()  # a baseline meets many methods
+_jackknives: WeakKeyDictionary[Summary, Floats] = WeakKeyDictionary()  # a baseline meets many methods
 
 
-def _without_blocks(summary: Summary, pooled: bool) -> Floats:
-    """[unit or pooled repeat, block of test rows that is left out, metric]."""
-    known = _jackknives.setdefault(summary, {})
-    if pooled not in known:
-        data, blocks = summary.data, _blocks(summary)
-        samples = (summary.repeats if pooled else [[unit] for unit in summary.units])[:MOST_JACKKNIFE_SAMPLES]
-        positive, numbers = data.positive, range(blocks.max() + 1)
-        pools = (Pool.of(units, data) for units in samples)
-        known[pooled] = np.array(
-            [[list(pool.where(blocks[pool.rows] != n).scores(positive).values()) for n in numbers] for pool in pools]
-        )
-    return known[pooled]
+def _without_blocks(summary: Summary) -> Floats:
+    """[repeat, block of test rows that is left out, metric]."""
+    if summary not in _jackknives:
+        repeats, blocks = summary.repeats[:MOST_JACKKNIFE_REPEATS], _blocks(summary)
+        numbers, pools = range(blocks.max() + 1), (Pool.of(units, summary.data) for units in repeats)
+        rests = (pool.where(blocks[pool.rows] != number) for pool in pools for number in numbers)
+        _jackknives[summary] = scored(rests, summary.data.positive).reshape(len(repeats), len(numbers), -1)
+    return _jackknives[summary]
 
 
 def _blocks(summary: Summary) -> Integers:

@@ -10,9 +10,11 @@ import numpy as np
 from imbfw.core.base.arrays import Floats, Integers
 from imbfw.core.data.dataset import Data
 from imbfw.core.evaluation import metrics
-from imbfw.core.evaluation.pool import Pool, Scores
+from imbfw.core.evaluation.pool import Pool, scored
 from imbfw.core.evaluation.sweep import Trial
 from imbfw.core.evaluation.unit import Unit
+
+COLUMNS = (*metrics.METRICS, "seconds")
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,13 +31,15 @@ class Summary:
         return self.trial.title
 
     @cached_property
-    def scores(self) -> dict[tuple[int, int], Scores]:
-        """By repeat and fold."""
-        positive, n_classes = self.data.positive, int(np.count_nonzero(self.data.class_sizes))
-        return {
-            unit.key[2:]: Pool.of([unit], self.data).scores(positive, n_classes) | {"seconds": unit.seconds}
-            for unit in self.units
-        }
+    def folds(self) -> list[tuple[int, int]]:
+        """The repeat and fold of each unit."""
+        return [unit.key[2:] for unit in self.units]
+
+    @cached_property
+    def scores(self) -> Floats:
+        """[unit, one of `COLUMNS`]."""
+        pools, n_classes = (Pool.of([unit], self.data) for unit in self.units), np.count_nonzero(self.data.class_sizes)
+        return np.column_stack([scored(pools, self.data.positive, int(n_classes)), [one.seconds for one in self.units]])
 
     @cached_property
     def repeats(self) -> list[list[Unit]]:
@@ -47,14 +51,14 @@ class Summary:
     @cached_property
     def incomplete(self) -> int:
         """The number of units that lack a class."""
-        return sum(np.isnan(scores["balanced_accuracy"]) for scores in self.scores.values())
+        return int(np.isnan(self.scores[:, COLUMNS.index("balanced_accuracy")]).sum())
 
     def is_pooled(self, metric: str) -> bool:
         return metric in metrics.CLASS_AVERAGED and self.incomplete > 0
 
     def values(self, metric: str) -> Floats:
         """One for each unit, or for each repeat if pooled. A repeat that tested a single class has NaN."""
-        return np.array([one[metric] for one in (self._pooled if self.is_pooled(metric) else self.scores.values())])
+        return (self._pooled if self.is_pooled(metric) else self.scores)[:, COLUMNS.index(metric)]
 
     def statistics(self, metric: str) -> tuple[float, float, int]:
         """The mean, standard deviation and number of the values."""
@@ -94,13 +98,13 @@ class Summary:
         return self if len(units) == len(self.units) else replace(self, units=units)
 
     @cached_property
-    def _pooled(self) -> list[Scores]:
-        return [Pool.of(units, self.data).scores(self.data.positive) for units in self.repeats]
+    def _pooled(self) -> Floats:
+        return scored((Pool.of(units, self.data) for units in self.repeats), self.data.positive)
 
     @cached_property
     def _statistics(self) -> dict[str, tuple[float, float, int]]:
         found = {}
-        for metric in (*metrics.METRICS, "seconds"):
+        for metric in COLUMNS:
             values = self.values(metric)
             count = len(values := values[~np.isnan(values)])
             mean = float(values.mean()) if count else np.nan

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from imbfw.core.data.dataset import Data
-from imbfw.core.evaluation.metrics import TITLES
+from imbfw.core.evaluation.metrics import TITLES, per_class
 from imbfw.core.evaluation.results import Results
 from imbfw.core.evaluation.significance import LEVEL, compare
 from imbfw.core.evaluation.summary import Summary, by_protocol, ranked
@@ -51,8 +51,8 @@ def _sentences(dataset: str, rivals: Sequence[Summary]) -> Iterator[str]:
 def _standing(best: Summary, metric: str) -> str:
     data, score = best.data, f"its {TITLES[metric]} is {best.mean(metric):.3f}"
     if (label := data.positive) is None:
-        recalls = {int(one): operating_point(best, one)["recall"] for one in np.flatnonzero(best.tested_sizes)}
-        label = min(recalls, key=recalls.__getitem__)
+        recalls = np.where(best.tested_sizes, per_class(best.confusion)["recall"], np.inf)
+        label = int(recalls.argmin())
         return f'{score}, and it finds {recalls[label]:.0%} of its weakest class, "{data.classes[label]}".'
     point = operating_point(best, label)
     text = f"{score}, where chance is {number(chance(best, label))}."

@@ -94,7 +94,7 @@ def _class_shown(summary: Summary) -> int:
     if (positive := summary.data.positive) is not None:
         return positive
     sizes = summary.tested_sizes
-    enough = np.flatnonzero(sizes >= min(FEW_ROWS, sizes.max()))
+    enough = np.flatnonzero(sizes >= min(FEW_ROWS, int(sizes.max())))
     return int(enough[summary.data.class_sizes[enough].argmin()])
 
 
@@ -104,9 +104,8 @@ def _reliability(summary: Summary, pool: Pool) -> Series:
     given = pool.probabilities[np.arange(len(pool.rows)), claimed].clip(0, 1)
     bins, n_bins = np.digitize(given, PROBABILITY_BINS), len(PROBABILITY_BINS) + 1
     full = np.bincount(bins, minlength=n_bins) >= LEAST_IN_A_BIN * len(summary.repeats)
-    return Series(
-        summary.method, *(group_means(bins, values, n_bins)[full] for values in (given, pool.labels == claimed))
-    )
+    claims, truth = (group_means(bins, values, n_bins)[full] for values in (given, pool.labels == claimed))
+    return Series(summary.method, claims, truth)
 
 
 def _top_k_charts(shown: list[Summary], rankings: list[Ranking]) -> list[Chart]:

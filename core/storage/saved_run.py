@@ -10,10 +10,10 @@ import pandas as pd
 
 from imbfw.core.base.errors import ImbfwError
 from imbfw.core.base.files import as_it_was
-from imbfw.core.evaluation.metrics import METRICS
 from imbfw.core.evaluation.pipeline import PROVENANCE
 from imbfw.core.evaluation.results import SUMMARY_COLUMNS
 from imbfw.core.evaluation.significance import CORRECTED
+from imbfw.core.evaluation.summary import COLUMNS
 from imbfw.core.evaluation.unit import Unit
 from imbfw.core.storage.run_folder import RESOLVED, UNITS, read_resolved
 from imbfw.core.storage.unit_store import UnitStore
@@ -87,7 +87,7 @@ class SavedRun:
 def _summary_of_format_1(scores: pd.DataFrame) -> pd.DataFrame:
     """Format 1 pooled nothing, and so needed no file beside results.csv."""
     swept = list(scores.columns[list(scores).index("seconds") + 1 :])
-    metrics = [name for name in (*METRICS, "seconds") if name in scores]
+    metrics = [name for name in COLUMNS if name in scores]
     rows = [
         (*key, metric, units[metric].mean(), units[metric].std(), len(units), "units", *units[swept].iloc[0])
         for key, units in scores.groupby(["dataset", "method"], sort=False)

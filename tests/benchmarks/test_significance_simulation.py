@@ -12,6 +12,7 @@ from scipy.spatial.distance import cdist
 
 import imbfw
 from imbfw.core.evaluation.significance import LEVEL, between_runs, compare, t_test
+from imbfw.core.evaluation.summary import COLUMNS
 
 DRAWS = 400
 ROWS, WIDTH = 1000, 4
@@ -24,21 +25,28 @@ PROTOCOLS = {
     "holdout 80/20": ({"use": "holdout", "ratios": (0.8, 0.2), "repeats": 10}, 200),
     "holdout 20/40/40": ({"use": "holdout", "repeats": 10}, 200),
     "given": ({"use": "given", "repeats": 5}, 200),
-    "step": ({"use": "step", "ratio": 4, "repeats": 10}, 200),
+    "step": ({"use": "step", "repeats": 10}, 200),
+    "step, with a luckier training part": ({"use": "step", "repeats": 10}, 200),
     "long-tail": ({"use": "long-tail", "ratio": 10, "form": "fixed-budget", "repeats": 10}, 200),
     "dr-gcn": ({"use": "dr-gcn", "repeats": 10}, 200),
 }
+# No test on one data set sees the luck of training rows that every run shares. The fitted models do differ by it.
+SAME_TRAINING_ROWS = ("given", "step")
+KNOWN_TO_ERR = ("cross-validation, 30 rare rows", "step, with a luckier training part")
 
 
 class Drawn(imbfw.Dataset):
     draw: int
     rare: int
+    same_training_rows: bool
 
     def load(self):
         rng = np.random.default_rng(self.draw)
         labels = rng.permutation(np.arange(ROWS) < self.rare).astype(int)
         features = rng.normal(size=(ROWS, len(SHIFTS) * WIDTH)) + labels[:, None] * np.repeat(SHIFTS, WIDTH)
         split = imbfw.Split(*np.split(np.arange(ROWS), [400, 500]))
+        if self.same_training_rows:
+            features[split.train, :WIDTH] = features[split.train, WIDTH : 2 * WIDTH]
         return imbfw.Data(features=features, labels=labels, classes=("common", "rare"), split=split)
 
 
@@ -65,7 +73,7 @@ def p_values(summary, baseline):
     """[ours, the corrected resampled t-test, the plain paired t-test][metric]."""
     ours = compare(summary, baseline, METRICS)
     ratio = len(summary.units[0].rows) / summary.units[0].n_train
-    by_fold = [np.array([summary.scores[at][m] - baseline.scores[at][m] for at in summary.scores]) for m in METRICS]
+    by_fold = (summary.scores - baseline.scores).T[[COLUMNS.index(metric) for metric in METRICS]]
     by_fold = [differences[~np.isnan(differences)] for differences in by_fold]
     others = [[t_test(one.mean(), [between_runs(one, overlap)])[1] for one in by_fold] for overlap in (ratio, 0)]
     return [[ours[metric].p for metric in METRICS], *others]
@@ -77,7 +85,7 @@ def test_error_rate_and_power(name):
     found = []
     for draw in range(DRAWS):
         methods = [Prototypes(name=str(block), block=block, erratic=draw % 2 == 1) for block in range(len(SHIFTS))]
-        dataset = Drawn(name="drawn", draw=draw, rare=rare)
+        dataset = Drawn(name="drawn", draw=draw, rare=rare, same_training_rows=name in SAME_TRAINING_ROWS)
         results = imbfw.run(imbfw.Pipeline(datasets=[dataset], protocol=protocol, methods=methods, seed=draw))
         baseline, equal, better = results.summaries("drawn")
         found.append([p_values(equal, baseline), p_values(better, baseline)])
@@ -87,6 +95,6 @@ def test_error_rate_and_power(name):
     print(f"\n| {name} |", " | ".join(f"{a:.0%} / {b:.0%}" for a, b in zip(errors, power, strict=True)), "|")
     assert power[0] > (0.5 if rare > 10 else 0)
     too_many = errors[0] > stats.binom.ppf(0.995, DRAWS, LEVEL) / DRAWS
-    if too_many and name == "cross-validation, 30 rare rows":
-        pytest.xfail("every fold trains on nearly the same few rare rows, so their luck passes for a method's merit")
+    if too_many and name in KNOWN_TO_ERR:
+        pytest.xfail("the luck of shared training rows passes for a method's merit")
     assert not too_many

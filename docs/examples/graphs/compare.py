@@ -22,13 +22,17 @@ def cell(ours: pd.Series, paper: pd.Series) -> str:
     return f"{mine} ({' '.join(f'{value:.3f}'.lstrip('0') for value in given)})"
 
 
+def means(summary: pd.DataFrame) -> pd.DataFrame:
+    return summary.pivot_table("mean", KEYS, "metric")[METRICS]
+
+
 def main(experiment: str, *folders: str) -> None:
-    scores = pd.concat(pd.read_csv(Path(folder, "results.csv")) for folder in folders)
+    scores = pd.concat(pd.read_csv(Path(folder, "summary.csv")) for folder in folders)
     scores = scores.assign(
         method=scores.method.str.split(" [", regex=False).str[0], backbone=scores.get("backbone", "gcn")
     )
-    sound = scores[~scores.misalign].groupby(KEYS)[METRICS].mean() if "misalign" in scores else None
-    ours = (scores if sound is None else scores[scores.misalign]).groupby(KEYS)[METRICS].mean()
+    sound = means(scores[~scores.misalign]) if "misalign" in scores else None
+    ours = means(scores if sound is None else scores[scores.misalign])
     published = pd.read_csv(Path(__file__).with_name("published.csv"))
     paper = published[published.experiment == experiment].set_index(KEYS)[METRICS]
     paper = paper[paper.index.isin(ours.index)]

@@ -22,7 +22,7 @@ def show(title: str, table: pd.DataFrame) -> None:
 
 
 def percent(scores: pd.DataFrame, metric: str) -> pd.DataFrame:
-    table = scores.pivot_table(metric, "dataset", "method", sort=False)
+    table = scores[scores.metric == metric].pivot_table("mean", "dataset", "method", sort=False)
     return (100 * pd.concat([table, table.mean().to_frame("mean").T])).map("{:.1f}".format)
 
 
@@ -61,7 +61,7 @@ def majority_and_rest(results: imbfw.Results) -> pd.DataFrame:
 
 def main(path: str) -> None:
     results = imbfw.run(path)
-    scores, first = results.scores, results.pipeline.methods[0]
+    scores, first = results.summary, results.pipeline.methods[0]
     show("Measures, unscaled", measures(results, metric=first.metric, n_neighbors=first.n_neighbors))
     if "mislabel" in scores:
         scores["method"] = scores.method.str.split(" [", regex=False).str[0]

@@ -59,8 +59,8 @@ def main() -> None:
     print("| case | draws | auto | best single method |\n|---|---|---|---|")
     for name, dataset, protocol, scale in cases:
         methods = [Auto(), *single_methods(scale)]
-        scores = imbfw.run(imbfw.Pipeline(datasets=[dataset], protocol=protocol, methods=methods, seed=2027)).scores
-        means = scores.groupby("method")[["macro_f1"]].mean()
+        summary = imbfw.run(imbfw.Pipeline(datasets=[dataset], protocol=protocol, methods=methods, seed=2027)).summary
+        means = summary.pivot_table("mean", "method", "metric")
         singles = 100 * means.macro_f1.drop("auto")
         cells = [f"{100 * means.macro_f1['auto']:.1f}", f"{singles.max():.1f} ({singles.idxmax()})"]
         print(f"| {name} | {protocol.repeats} | {' | '.join(cells)} |", flush=True)

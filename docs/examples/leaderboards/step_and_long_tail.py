@@ -25,6 +25,8 @@ def cell(ours: pd.DataFrame, published: pd.DataFrame) -> str:
 def main(protocol: str, *folders: str) -> None:
     scores = pd.concat(pd.read_csv(Path(folder, "results.csv")) for folder in folders)
     scores = scores.drop_duplicates([*KEYS, "repeat", "fold"], keep="last")
+    if scores[METRICS].isna().any(axis=None):
+        sys.exit("Some draws tested no row of a class, and have no score in results.csv. See summary.csv.")
     published = pd.read_csv(Path(__file__).with_name("step-and-long-tail.csv"))
     published = published[published.protocol == protocol]
     datasets = list(scores.dataset.unique())
