@@ -1,6 +1,7 @@
 """`imbfw audit`."""
 
 import re
+import tomllib
 from pathlib import Path
 
 from imbfw.cli.output import output_name, talking_beside
@@ -8,13 +9,14 @@ from imbfw.cli.terminal import say, show_table, showing_progress
 from imbfw.core.audit import Audit
 from imbfw.core.audit.folder import REPORT, ROWS, AuditFolder, rows_of
 from imbfw.core.audit.words import shortened
+from imbfw.core.base.errors import ImbfwError
 from imbfw.core.base.outputs import check_table, names_a_table
 from imbfw.core.data.dataset import Data
 
 SUSPECTS_SHOWN = 5
 
 
-def audit_data(data: Data, name: str, output: Path | None) -> None:
+def audit_data(data: Data, name: str, output: Path | None, experts: list[str]) -> None:
     stem = re.sub(r"[^\w-]", "_", name.partition(".")[0])[:50]
     folder = output or Path("audits", f"{stem}-{data.checksum[:8]}")
     if rows_alone := names_a_table(folder):  # an output that would be refused is refused before the work
@@ -24,12 +26,19 @@ def audit_data(data: Data, name: str, output: Path | None) -> None:
     with talking_beside(folder):
         say(f"{name}: {data.description}")
         with showing_progress():
-            audit = Audit.of(data, name)
+            audit = Audit.of(data, name, experts=[_expert(one) for one in experts])
     audit.save(folder)
     with talking_beside(folder):
         _show(audit)
         opening, rows = ("", output_name(folder)) if rows_alone else (f"Open {folder / REPORT}. ", folder / ROWS)
         say(f"\n{opening}{rows} ranks every {audit.subject.unit}, with the reason.")
+
+
+def _expert(text: str) -> object:
+    try:
+        return tomllib.loads(f"expert = {text}")["expert"] if text.startswith("{") else text
+    except tomllib.TOMLDecodeError as error:
+        raise ImbfwError(f'--expert takes a name, or a table such as {{use = "kernel"}}. {error}') from error
 
 
 def _show(audit: Audit) -> None:

@@ -65,13 +65,21 @@ def audit(
         ),
     ] = None,
     assignments: Assignments = None,
+    experts: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--expert",
+            metavar="NAME",
+            help='A model that judges the labels: a name or a TOML table. Repeat it for more; "default" is the usual.',
+        ),
+    ] = None,
 ) -> None:
     """Find the classes at risk and the labels that may be wrong."""
     with importing():
         from imbfw.cli.audit import audit_data
         from imbfw.cli.reading import read_input
 
-    audit_data(read_input(data, edges, assignments or [], label=label, id=id_column), data.name, output)
+    audit_data(read_input(data, edges, assignments or [], label=label, id=id_column), data.name, output, experts or [])
 
 
 @app.command()

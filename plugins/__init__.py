@@ -17,6 +17,8 @@ _FOLDERS = {
     "voter": "voters",
     "reduction": "reductions",
     "search": "searches",
+    "representation": "representations",
+    "expert": "experts",
     "method": "methods",
     "protocol": "protocols",
 }

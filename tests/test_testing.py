@@ -13,7 +13,7 @@ from imbfw.core.components.component import component_class
 from imbfw.core.components.registry import KINDS, installed
 from imbfw.core.contracts.checking import checks_of
 from imbfw.core.contracts.common import FOR_ALL
-from imbfw.plugins import GCN, KNN, W1, CrossEntropy, Digits, Exact, Holdout
+from imbfw.plugins import GCN, KNN, W1, Bayes, CrossEntropy, Digits, Exact, Holdout
 from imbfw.testing import ContractError, check_component, plugin_components
 
 BUILT_INS = plugin_components("imbfw")
@@ -61,6 +61,10 @@ def voter(votes, **members):
     return faulty(imbfw.Voter, votes=lambda self, train: votes(train), **members)
 
 
+def representation(transform, **members):
+    return faulty(imbfw.Representation, transform=lambda self, learnt, rows: transform(rows), **members)
+
+
 def reduction(rescale):
     return faulty(imbfw.Reduction, rescale=lambda self, *given: rescale(*given))
 
@@ -90,6 +94,14 @@ def noisy(values):
 MAJORITY = type(KNN(voter="majority").voter)
 ONE_WAY = imbfw.Neighbourhood.from_lists(np.roll(np.arange(1797), 1)[:, None], None, 1797)
 FAULTS = [
+    ("gives_finite_columns", representation(lambda rows: rows.features * np.nan)),
+    ("needs_only_what_is_saved", representation(lambda rows: rows.features - rows.features.mean(axis=0))),
+    ("shows_no_row_its_own_label", representation(lambda rows: rows.known_labels[:, None] * 1.0, reads_labels=True)),
+    ("learns_and_predicts_the_same_once_saved", after(Bayes, "scores", lambda scores, *_: scores * scores.shape[1])),
+    (
+        "held_out_scores_know_nothing_of_random_labels",
+        after(Bayes, "cross_fit", lambda member, train: member._replace(held_out=member.held_out + train.one_hot)),
+    ),
     ("is_documented", faulty(W1, __doc__=None)),
     ("is_documented", with_setting(1)),
     ("is_rebuilt_by_its_settings", with_setting(np.ones(2))),
@@ -165,7 +177,7 @@ FAULTS = [
 
 @pytest.mark.parametrize(("check", "component"), FAULTS, ids=[f"{one.kind}-{check}" for check, one in FAULTS])
 def test_a_faulty_component_fails_the_check_for_its_fault(check, component):
-    with pytest.raises(ContractError, match=f"breaks the contract of a {component.kind}:(?s:.*)\n  {check}: "):
+    with pytest.raises(ContractError, match=f"breaks the contract of an? {component.kind}:(?s:.*)\n  {check}: "):
         check_component(component)
 
 

@@ -12,15 +12,15 @@ from imbfw.core.data.dataset import Data
 __all__ = ["Audit", "audit"]
 
 
-def audit(data: Any, y: Any = None, *, edges: Any = None, seed: int = 0, **settings: Any) -> Audit:
+def audit(data: Any, y: Any = None, *, edges: Any = None, experts: Any = None, seed: int = 0, **settings: Any) -> Audit:
     """Audit a table or a graph, as `imbfw audit` does.
 
     `data` is a file, a data set, a data frame, an array, or a PyG or networkx graph. `y` holds the labels that `data`
     itself lacks. `edges` is a file beside a file, and otherwise an adjacency matrix or a (2, E) array. `settings` are
-    those of `table`, such as `label` and `id`.
+    those of `table`, such as `label` and `id`. `experts` are those that judge the labels, as for the method `auto`.
     """
     name = Path(data).name if isinstance(data, str | PathLike) else getattr(data, "title", None)
-    return Audit.of(_read(data, y, edges, settings), name if isinstance(name, str) else "the data", seed)
+    return Audit.of(_read(data, y, edges, settings), name if isinstance(name, str) else "the data", seed, experts)
 
 
 def _read(data: Any, y: Any, edges: Any, settings: dict[str, Any]) -> Data:

@@ -2,7 +2,7 @@ from dataclasses import asdict, dataclass
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -17,7 +17,9 @@ from imbfw.core.base.files import write_csv, write_text
 from imbfw.core.base.outputs import names_a_table, write_table
 from imbfw.core.base.progress import listener
 from imbfw.core.base.seeds import generator
+from imbfw.core.components.component import component_class
 from imbfw.core.data.dataset import Data
+from imbfw.core.ensemble.method import METHOD, EnsembleMethod
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -33,9 +35,11 @@ class Audit:
     surroundings: Surroundings | None
 
     @classmethod
-    def of(cls, data: Data, name: str, seed: int = 0) -> "Audit":
+    def of(cls, data: Data, name: str, seed: int = 0, experts: Any = None) -> "Audit":
+        method = component_class("method", METHOD)(**{"experts": experts} if experts else {})
+        assert isinstance(method, EnsembleMethod)
         subject = Subject.of(data, name)
-        verdicts = judge(subject, seed)
+        verdicts = judge(subject, method, seed)
         with listener().track("Studying neighbours", None):
             return cls(name, subject, verdicts, Surroundings.of(subject, generator(seed, "surroundings")))
 

@@ -8,9 +8,9 @@ import numpy as np
 from imbfw.core.base import limits
 from imbfw.core.base.arrays import Integers, Matrix, compact
 from imbfw.core.base.errors import ImbfwError
-from imbfw.core.committee import Panel
 from imbfw.core.data.dataset import UNLABELLED, Data
 from imbfw.core.data.scaling import looks_like_counts
+from imbfw.core.ensemble.fitting import check_classes
 from imbfw.core.neighbours.degenerate import repeated_rows, zero_rows
 from imbfw.core.reading.encoding import Encoding, needs_encoding
 
@@ -30,7 +30,7 @@ class Subject:
         if len(present) < 2:
             found = f'a single class, "{data.classes[present[0]]}"' if len(present) else "no labelled row"
             raise ImbfwError(f"{name} has {found}. An audit needs at least two classes.")
-        Panel.check(len(present))
+        check_classes(len(present))
         if data.graph is not None:
             limits.check_count(name, len(data) * len(present), MOST_NODE_CLASS_PAIRS, "nodes × classes")
         labels = np.where(data.labels == UNLABELLED, UNLABELLED, np.searchsorted(present, data.labels))

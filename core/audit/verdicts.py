@@ -1,25 +1,23 @@
-"""How far each row's label can be trusted, by the blend of experts that never saw it."""
+"""How far each row's label can be trusted, by the ensemble of experts that never saw it."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from imbfw.core.audit.edges import EdgeEvidence
 from imbfw.core.audit.subject import Subject
-from imbfw.core.base.arrays import Floats, Integers, Matrix
+from imbfw.core.base.arrays import Floats, Integers
 from imbfw.core.base.progress import listener
-from imbfw.core.base.seeds import generator
-from imbfw.core.committee import Blend, Panel, Sample, Seating, repeatable
 from imbfw.core.data.dataset import UNLABELLED
+from imbfw.core.data.task import LabelledPart, Task
+from imbfw.core.ensemble.fitting import Stacking
+from imbfw.core.ensemble.method import EnsembleMethod
+from imbfw.core.ensemble.stacker import Stacker
+from imbfw.core.ops.threads import repeatable
 
 FLAGGED_ABOVE = 0.5
-USUAL_NOISE = 0.03  # assumed of any labels: a few wrong ones are too few for the blend to measure
+USUAL_NOISE = 0.03  # assumed of any labels: a few wrong ones are too few for the stacker to measure
 PRIOR_EXPONENT = 0.4  # rare classes get the benefit of the doubt: a correct row of theirs is the costliest to lose
-MOST_COMPARISONS = 1_000_000_000  # rows × the training rows that an expert compares each with
-FEWEST_COMPARED = 1000
-MOST_ROWS_FOR_NEIGHBOURS = 200_000
-LEAST_SHARE = 0.05  # of the blend, for an expert to be asked about the rows beyond those that weighed it
+LEAST_SHARE = 0.05  # of the stacker, for an expert to be asked about the rows beyond those that weighed it
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,95 +28,58 @@ class Verdicts:
     """The likeliest class, whatever the label."""
     confidence: Floats
     """The probability of that class."""
-    blend: Blend
+    stacker: Stacker
 
     @property
     def flagged(self) -> np.ndarray:
         return self.suspicion > FLAGGED_ABOVE
 
 
-def judge(subject: Subject, seed: int) -> Verdicts:
+def judge(subject: Subject, method: EnsembleMethod, seed: int) -> Verdicts:
     labels = subject.labels.copy()
     labels[subject.blank_rows] = UNLABELLED
-    sample = Sample.draw(labels, len(subject.classes), generator(seed, "sample"))
-    order = np.concatenate([sample.rows, np.flatnonzero(labels == UNLABELLED)])
+    labelled, weights = np.flatnonzero(labels != UNLABELLED), subject.data.weights
+    train = LabelledPart(subject.data.view(subject.features), labelled, labels[labelled], len(subject.classes))
+    task = Task(train, seed=seed, weights=None if weights is None else weights[labelled])
+    stacking = Stacking(task, label_noise=method.label_noise)
+    order = np.concatenate([stacking.rows.positions, np.flatnonzero(labels == UNLABELLED)])
     suspicion, confidence, suggested = np.zeros(len(order)), np.empty(len(order)), np.empty(len(order), np.int64)
 
-    def record(some: slice, opinions: Floats) -> None:
-        rows, probabilities = order[some], blend.probabilities(opinions, tilt)
+    def record(some: slice, held_out: Floats) -> None:
+        rows, probabilities = order[some], stacker.probabilities(held_out) * factors
+        probabilities /= probabilities.sum(axis=1, keepdims=True)
         suggested[rows], confidence[rows] = probabilities.argmax(axis=1), probabilities.max(axis=1)
         known = labels[rows] != UNLABELLED
-        suspicion[rows[known]] = _chance_wrong(blend, probabilities[known], labels[rows[known]], subject.sizes)
+        suspicion[rows[known]] = _chance_wrong(stacker, probabilities[known], labels[rows[known]], subject.sizes)
 
     with repeatable():
         with listener().track("Fitting models", None):
-            witnesses = _Witnesses.call(subject, labels, sample, order, seed)
-            opinions = witnesses.opinions(sample.judged)
-        judged = sample.labels[sample.judged], sample.stands_for(sample.judged)
-        blend = Blend.fit(opinions, *judged)
-        if len(order) > 2 * sample.judged.stop:
-            witnesses, kept = witnesses.thinned(blend.shares)
-            opinions = opinions[kept]
-            blend = Blend.fit(opinions, *judged)
-        tilt = -PRIOR_EXPONENT * np.log(blend.class_sizes(opinions, judged[1]))
-        record(sample.judged, opinions)
-        with listener().track(f"Scoring each {subject.unit}", len(order) - sample.judged.stop) as advance:
-            for some in witnesses.blocks(sample.judged.stop):
-                record(some, witnesses.opinions(some))
+            ensemble, held_out = stacking.fit(method.candidates(stacking.rows, auditing=True))
+        done, everyone = held_out.shape[1], replace(stacking.rows, positions=order)
+        if len(order) > 2 * done:
+            ensemble, kept = ensemble.pruned(LEAST_SHARE)
+            ensemble = stacking.stack(ensemble.members, held_out := held_out[kept])
+        stacker = ensemble.stacker
+        factors = stacker.class_sizes(held_out, stacking.stacked[1]) ** -PRIOR_EXPONENT
+        record(slice(0, done), held_out)
+        with listener().track(f"Scoring each {subject.unit}", len(order) - done) as advance:
+            for some in ensemble.blocks(everyone, done):
+                record(some, stacking.held_out(ensemble.members, everyone, some))
                 advance(some.stop - some.start)
     blank = subject.blank_rows[subject.labels[subject.blank_rows] != UNLABELLED]
     suggested[blank], confidence[blank] = subject.labels[blank], np.nan
-    return Verdicts(suspicion, suggested, confidence, blend)
+    return Verdicts(suspicion, suggested, confidence, stacker)
 
 
-def _chance_wrong(blend: Blend, probabilities: Floats, labels: Integers, sizes: Integers) -> Floats:
+def _chance_wrong(stacker: Stacker, probabilities: Floats, labels: Integers, sizes: Integers) -> Floats:
     own, usual = probabilities[np.arange(len(labels)), labels], USUAL_NOISE * sizes[labels] / sizes.sum()
     # The other rows of a tiny class cannot show all that it looks like, so being unlike them is weak evidence.
     unseen = 1 / (sizes.sum() * sizes[labels].astype(np.float64) ** 2)
 
-    def chance(true: Floats, stray: Floats, straying: float) -> Floats:
-        return stray * (1 - true) / (stray + (1 - straying) * true + unseen)
+    def chance(true: Floats, rate: Floats, total_rate: float | np.floating) -> Floats:
+        return rate * (1 - true) / (rate + (1 - total_rate) * true + unseen)
 
-    as_fitted = chance(own, np.maximum(blend.strays[labels], usual), blend.strays.sum())
-    return (1 - blend.doubt) * as_fitted + blend.doubt * chance(blend.as_labelled(own, labels), usual, USUAL_NOISE)
-
-
-@dataclass(frozen=True, eq=False)
-class _Witnesses:
-    """Panels, each with the features that it reads, and on a graph the labels of the neighbours."""
-
-    order: Integers
-    panels: list[tuple[Panel, Matrix]]
-    along_edges: Callable[[Integers], Floats] | None = None
-
-    @classmethod
-    def call(cls, subject: Subject, labels: Integers, sample: Sample, order: Integers, seed: int) -> "_Witnesses":
-        seating, graph = Seating(most_compared=max(MOST_COMPARISONS // len(order), FEWEST_COMPARED)), subject.data.graph
-        if len(order) > MOST_ROWS_FOR_NEIGHBOURS:
-            seating = replace(seating, experts=("kernel", "forest", "bayes", "linear"))
-        panels = [(Panel.fit(subject.features, sample, seed, seating), subject.features)]
-        if graph is None:
-            return cls(order, panels)
-        evidence = EdgeEvidence(graph, labels, sample.n_classes, generator(seed, "edges"))
-        smooth = evidence.smoothed(subject.features)
-        experts = tuple(name for name in seating.experts if name != "forest")
-        seating = replace(seating, experts=experts, representations=("centred",))
-        return cls(order, [*panels, (Panel.fit(smooth, sample, seed, seating), smooth)], evidence.opinions)
-
-    def opinions(self, some: slice) -> Floats:
-        found = [panel.left_out(features, self.order, some) for panel, features in self.panels]
-        return np.concatenate([*found, self.along_edges(self.order[some])] if self.along_edges else found)
-
-    def thinned(self, shares: Floats) -> tuple["_Witnesses", np.ndarray]:
-        """Without the experts that add little, and which opinions remain."""
-        panels, kept, start = [], np.ones(len(shares), bool), 0
-        for panel, features in self.panels:
-            own = slice(start, start := start + len(panel.owners))
-            fewer, kept[own] = panel.heeded(shares[own], LEAST_SHARE)
-            panels.append((fewer, features))
-        return replace(self, panels=panels), kept
-
-    def blocks(self, start: int) -> list[slice]:
-        panel, features = self.panels[0]
-        runs = panel.blocks(features, len(self.order) - start)
-        return [slice(start + some.start, start + some.stop) for some in runs]
+    as_fitted = chance(own, np.maximum(stacker.noise_rates[labels], usual), stacker.noise_rates.sum())
+    return (1 - stacker.overlap) * as_fitted + stacker.overlap * chance(
+        stacker.as_labelled(own, labels), usual, USUAL_NOISE
+    )

@@ -10,7 +10,8 @@ import pluggy
 
 from imbfw.core.base.errors import ImbfwError, suggestion
 
-KINDS = ("dataset", "backbone", "sampler", "loss", "augmenter", "voter", "reduction", "search", "method", "protocol")
+KINDS: tuple[str, ...] = ("dataset", "backbone", "sampler", "loss", "augmenter", "voter", "reduction", "search")
+KINDS += ("representation", "expert", "method", "protocol")
 
 hookimpl = pluggy.HookimplMarker("imbfw")
 

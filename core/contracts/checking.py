@@ -13,6 +13,7 @@ from imbfw.core.data.dataset import Data
 _HOMES = {
     "data": ("dataset", "protocol"),
     "methods": ("method", "sampler", "voter", "reduction", "search"),
+    "ensemble": ("representation", "expert"),
     "networks": ("backbone", "loss", "augmenter"),
 }
 
@@ -38,7 +39,8 @@ def check_component(component: Component | type[Component], data: Data | None = 
             f"  {name}: {error if isinstance(error, ContractError) else explained(error)}"
             for name, error in broken.items()
         ]
-        title = f"{type(component).__name__} breaks the contract of a {component.kind}:"
+        article = "an" if component.kind[0] in "aeiou" else "a"
+        title = f"{type(component).__name__} breaks the contract of {article} {component.kind}:"
         raise ContractError("\n".join([title, *lines])) from next(iter(broken.values()))
 
 

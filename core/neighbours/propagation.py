@@ -24,7 +24,7 @@ def normalised(adjacency: sparse.csr_array) -> sparse.csr_array:
 
 
 def operator(matrix: sparse.csr_array) -> EdgeOperator:
-    return EdgeOperator(matrix.indptr, matrix.indices, matrix.data)
+    return EdgeOperator(matrix.indptr, matrix.indices, matrix.data, matrix.shape[1])
 
 
 def averaging(view: View) -> EdgeOperator:

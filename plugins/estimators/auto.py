@@ -1,4 +1,5 @@
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from sklearn.utils import check_random_state
@@ -17,12 +18,12 @@ class AutoClassifier(MethodClassifier):
 
     Parameters
     ----------
-    experts : sequence of {"kernel", "neighbours", "forest", "bayes", "linear"} or None
-        The kinds of model that may take part; all by default.
+    experts : sequence of str, dict or Expert, or None
+        The models that may take part, as `imbfw list expert` names them; "default" stands for the usual ones.
     hubness : bool
         Let neighbours be found under hubness reduction, and vote by their occurrences.
     label_noise : bool
-        Estimate the share of wrong labels, and discount them in the blend.
+        Estimate the share of wrong labels, and discount them in weighing the experts.
     prior_exponent : float from 0 to 1, or None
         Probabilities are divided by the class prior to this power: 0 leaves them calibrated, and 1 aims at balanced
         accuracy. By default it is chosen, chiefly for macro-F1.
@@ -39,7 +40,7 @@ class AutoClassifier(MethodClassifier):
     def __init__(
         self,
         *,
-        experts: Sequence[str] | None = None,
+        experts: Sequence[Any] | None = None,
         hubness: bool = True,
         label_noise: bool = True,
         prior_exponent: float | None = None,

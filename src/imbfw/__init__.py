@@ -11,6 +11,8 @@ if TYPE_CHECKING:
     from imbfw.core.components.protocol import Protocol as Protocol
     from imbfw.core.components.sampler import Sampler as Sampler
     from imbfw.core.data.dataset import Data as Data
+    from imbfw.core.ensemble.expert import Expert as Expert
+    from imbfw.core.ensemble.representation import Representation as Representation
     from imbfw.core.evaluation.pipeline import Pipeline as Pipeline
     from imbfw.core.neighbours.reduction import Reduction as Reduction
     from imbfw.core.neighbours.search import Search as Search
@@ -34,6 +36,8 @@ _NAMES = {
     "core.data.dataset": ["Data", "Split"],
     "core.data.neighbourhood": ["Neighbourhood"],
     "core.data.task": ["Fitted", "LabelledPart", "Part", "Task", "View"],
+    "core.ensemble.expert": ["Examples", "Expert", "Member"],
+    "core.ensemble.representation": ["Representation", "Rows"],
     "core.evaluation.pipeline": ["Pipeline"],
     "core.evaluation.results": ["Results"],
     "core.neighbours.ldi": ["ldi"],

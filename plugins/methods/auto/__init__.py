@@ -1,1 +1,1 @@
-"""`auto`: one recipe for graphs and one for tables."""
+"""`auto`: which experts suit which data, and how far to lean towards the rare classes."""

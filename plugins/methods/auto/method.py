@@ -1,43 +1,92 @@
-from typing import Literal
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from pydantic import Field
 
 from imbfw.core.base.arrays import Floats
+from imbfw.core.base.progress import listener
+from imbfw.core.components.component import Component
 from imbfw.core.data.task import Fitted, Part, Task
-from imbfw.plugins.methods.auto.table import TableAuto
+from imbfw.core.ensemble.ensemble import Ensemble
+from imbfw.core.ensemble.expert import Expert
+from imbfw.core.ensemble.fitting import Stacking, check_classes
+from imbfw.core.ensemble.method import EnsembleMethod
+from imbfw.core.ensemble.representation import Rows
+from imbfw.core.ops.threads import repeatable
+from imbfw.plugins.methods.auto.candidates import candidates, without_hubness
+from imbfw.plugins.methods.auto.prior import best_exponent
 
-GraphPart = Literal[
-    "infomax",
-    "network",
-    "self-training",
-    "context",
-    "contrast",
-    "feature-links",
-    "edge-free",
-    "smoothing",
-    "averaging",
-    "prior",
-]
+NOISE_WORTH_SAYING = 0.05
+KEPT_NOISE = 0.02
 
 
-class Auto(TableAuto):
-    """Tries many cheap models and averages the best. The one to start with, on graphs and on tables."""
+class Auto(EnsembleMethod):
+    """Fits many cheap models and weighs them by their held-out scores. The one to start with, on graphs and tables."""
 
-    graph_without: tuple[GraphPart, ...] = ()
-    """Parts of the recipe for graphs to leave out, to see what they are worth."""
+    hubness: bool = True
+    """Let neighbours be found under hubness reduction, and vote by their occurrences."""
+    prior_exponent: float | None = Field(default=None, ge=0, le=1)
+    """Probabilities are divided by the class prior to this power. 0 leaves them calibrated, and 1 aims at balanced
+    accuracy. By default it is chosen, chiefly for macro-F1."""
 
     def check(self, task: Task) -> None:
-        if task.train.view.graph is None:
-            super().check(task)
+        check_classes(task.train.n_classes)
+
+    def candidates(self, rows: Rows, *, auditing: bool = False) -> list[Expert]:
+        found = candidates(self.experts, rows, auditing)
+        return found if self.hubness else list(map(without_hubness, found))
 
     def fit(self, task: Task) -> Fitted:
-        if task.train.view.graph is None:
-            return super().fit(task)
-        from imbfw.plugins.methods.auto.graph.recipe import fit_graph
-
-        return fit_graph(task, self.graph_without)
+        held = task
+        if on_graph := task.train.view.graph is not None:
+            held = task.with_validation()
+            held = replace(held, validation=held.validation or held.train)  # one label a class leaves none to spare
+        with repeatable(), listener().track("auto", None):
+            stacking = Stacking(held, validated=on_graph, label_noise=self.label_noise)
+            ensemble, held_out = stacking.fit(self.candidates(stacking.rows))
+            stacker, stands_for = ensemble.stacker, stacking.stacked[1]
+            if (exponent := self.prior_exponent) is None:
+                exponent = 0.0 if stacking.is_scarce else best_exponent(stacker, held_out, stands_for)
+            factors = stacker.class_sizes(held_out, stands_for) ** -exponent
+            if held.train is not task.train:
+                stacking = Stacking(task)
+                ensemble = stacking.refit(ensemble)
+            arrays, saved = ensemble.saved(stacking.context)
+        info = {"choice": _choice(ensemble), "label_noise": stacker.noise, "prior_exponent": exponent}
+        return Fitted(arrays | {"factors": factors}, info | {"ensemble": saved})
 
     def predict(self, fitted: Fitted, part: Part, device: str = "cpu") -> Floats:
-        if "panel" in fitted.info:
-            return super().predict(fitted, part, device)
-        from imbfw.plugins.methods.auto.graph.recipe import predict_graph
+        unregistered = {one.use: type(one) for one in _within(self.experts) if one.use == type(one).__name__}
+        ensemble, rows = Ensemble.restored(fitted.arrays, fitted.info["ensemble"], part, device, unregistered)
+        with repeatable():
+            probabilities = ensemble.probabilities(rows) * fitted.arrays["factors"]
+        # Noise that may be an illusion goes back in, and so does a little that any labels have. Spread evenly, it
+        # leaves the likeliest class as it is.
+        noise = float(ensemble.stacker.noise_rates.sum())
+        even = max(ensemble.stacker.overlap * noise, min(noise, KEPT_NOISE))
+        return (1 - even) * probabilities / probabilities.sum(axis=1, keepdims=True) + even / probabilities.shape[1]
 
-        return predict_graph(fitted, part, device)
+
+def _within(value: Any) -> Iterator[Component]:
+    if isinstance(value, Component):
+        yield value
+        value = tuple(inner for _, inner in value)
+    for inner in value if isinstance(value, tuple) else ():
+        yield from _within(inner)
+
+
+def _choice(ensemble: Ensemble) -> str:
+    """Coarse on purpose: the folds of a run should mostly agree on it."""
+    experts: Counter[str] = Counter()
+    representations: Counter[str] = Counter()
+    for member, share in zip(ensemble.members, ensemble.shares, strict=True):
+        experts[member.expert.words] += share
+        representations[member.expert.input.words] += share
+    leading = " with ".join(words for words, share in experts.most_common(2) if share >= 0.2 * experts.total())
+    choice = f"Chose mainly {leading or 'a mixture'}, on {representations.most_common(1)[0][0]}"
+    if (noise := ensemble.stacker.noise) >= NOISE_WORTH_SAYING and ensemble.stacker.overlap < 0.1:
+        choice += f", and took about {np.round(noise * 20) / 20:.0%} of the labels to be wrong"
+    return f"{choice}."

@@ -5,9 +5,9 @@ from scipy import sparse
 from sklearn.metrics import average_precision_score
 
 import imbfw
-from imbfw.core.audit import surroundings, verdicts
-from imbfw.core.audit.edges import EdgeEvidence
-from imbfw.core.committee import panel, sample
+from imbfw.core.audit import surroundings
+from imbfw.core.ensemble import ensemble, fitting
+from imbfw.plugins.methods.auto import candidates
 
 
 def blobs(sizes, gap=5.0, seed=0):
@@ -101,26 +101,14 @@ def test_a_graph_needs_no_features_and_no_edges():
     assert "No edge joins two labelled nodes" in repr(edgeless)
 
 
-def test_a_nodes_own_label_is_no_evidence_for_it(small_graph):
-    def opinions(labels):
-        return EdgeEvidence(small_graph.graph, labels, 3, np.random.default_rng(0)).opinions(np.arange(150))
-
-    changed = small_graph.labels.copy()
-    changed[4] = (changed[4] + 1) % 3
-    before, after = opinions(small_graph.labels), opinions(changed)
-
-    assert before[:, 4] == pytest.approx(after[:, 4], abs=1e-5)
-    assert abs(before - after).max() > 0.1
-
-
 def test_rows_beyond_every_limit_are_still_ranked(monkeypatch):
-    monkeypatch.setattr(panel, "PILOT_ROWS", 100)
-    monkeypatch.setattr(panel, "MOST_SCORES", 900)
-    monkeypatch.setattr(panel, "BLOCK", 100_000)
-    monkeypatch.setattr(sample, "MOST_JUDGED_ROWS", 400)
-    monkeypatch.setattr(verdicts, "MOST_ROWS_FOR_NEIGHBOURS", 1000)
-    monkeypatch.setattr(verdicts, "MOST_COMPARISONS", 0)
-    monkeypatch.setattr(verdicts, "FEWEST_COMPARED", 80)
+    monkeypatch.setattr(fitting, "PILOT_ROWS", 100)
+    monkeypatch.setattr(fitting, "MOST_SCORES", 900)
+    monkeypatch.setattr(ensemble, "BLOCK", 100_000)
+    monkeypatch.setattr(fitting, "MOST_STACKED_ROWS", 400)
+    monkeypatch.setattr(candidates, "MOST_ROWS_FOR_NEIGHBOURS", 1000)
+    monkeypatch.setattr(candidates, "MOST_COMPARISONS", 0)
+    monkeypatch.setattr(candidates, "FEWEST_COMPARED", 80)
     monkeypatch.setattr(surroundings, "MOST_ROWS", 1500)
     x, labels = blobs([1500, 400, 100])
     given, wrong = flipped(labels)

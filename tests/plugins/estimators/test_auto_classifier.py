@@ -3,7 +3,7 @@ from sklearn.datasets import load_wine
 from sklearn.utils.estimator_checks import check_estimator
 
 import imbfw
-from imbfw.core.committee.experts import forest
+from imbfw.plugins.experts import forest
 
 
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.SkipTestWarning")

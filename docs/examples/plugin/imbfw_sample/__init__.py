@@ -11,3 +11,5 @@ def imbfw_register(registry):
     registry.add("reduction", "relative", "imbfw_sample.tables:Relative")
     registry.add("backbone", "skip-gcn", "imbfw_sample.networks:SkipGCN")
     registry.add("loss", "margin", "imbfw_sample.networks:Margin")
+    registry.add("expert", "centroids", "imbfw_sample.centroids:Centroids")
+    registry.add("representation", "radius", "imbfw_sample.centroids:Radius")

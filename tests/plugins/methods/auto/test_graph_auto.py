@@ -1,17 +1,15 @@
 from dataclasses import replace
-from typing import get_args
 
 import numpy as np
 import pytest
 from scipy import sparse
 
 import imbfw
+from imbfw.core.ensemble import representation
 from imbfw.core.evaluation.folds import folds
 from imbfw.plugins import GRW, Auto, BlockGraph, Cora, Given, Holdout, Step
-from imbfw.plugins.methods.auto.graph import nodes
-from imbfw.plugins.methods.auto.graph.candidates import first_round, second_round
-from imbfw.plugins.methods.auto.graph.recipe import SHIFTS
-from imbfw.plugins.methods.auto.method import GraphPart
+from imbfw.plugins.experts import self_training
+from imbfw.plugins.methods.auto import graphs
 
 
 def macro_f1(dataset, methods, protocol="holdout"):
@@ -20,29 +18,55 @@ def macro_f1(dataset, methods, protocol="holdout"):
     return results.scores.macro_f1.tolist()
 
 
-def test_validation_chooses_among_at_most_100_candidates():
-    assert len(first_round(True, ())) + len(second_round(True, ())) + len(SHIFTS) <= 100
+READS_LABELS = ["linear", {"use": "linear", "representation": "neighbour-classes"}, "linked-labels"]
 
 
-@pytest.mark.parametrize("part", sorted(set(get_args(GraphPart)) - {"averaging", "prior"}))
-def test_each_part_can_be_left_out(part):
-    assert first_round(True, [part]) + second_round(True, [part]) != first_round(True, ()) + second_round(True, ())
+def learnt(fitted):
+    members = fitted.info["ensemble"]["members"]
+    return {str(one["settings"]): fitted.arrays[one["arrays"]["0.weight"]] for one in members}
 
 
-def test_validation_labels_select_and_are_never_fitted_on(small_graph):
+def test_validation_labels_weigh_the_experts_and_train_none(small_graph):
     (fold,) = folds(small_graph, Holdout(), 0, "graph")
     labels = fold.validation.labels.copy()
     labels[:4] = (labels[:4] + 1) % 3
 
-    def first_round_heads(validation):
-        fitted = Auto(graph_without=["self-training", "context"]).fit(imbfw.Task(fold.train, validation))
-        entries = enumerate(fitted.info["members"])
-        return {str(entry["candidate"]): fitted.arrays[f"members.{index}.0.weight"] for index, entry in entries}
-
-    before, after = first_round_heads(fold.validation), first_round_heads(replace(fold.validation, labels=labels))
+    before, after = (
+        learnt(Auto(experts=["infomax"]).fit(imbfw.Task(fold.train, validation)))
+        for validation in (fold.validation, replace(fold.validation, labels=labels))
+    )
 
     assert before.keys() & after.keys()
     assert all(np.array_equal(before[name], after[name]) for name in before.keys() & after.keys())
+
+
+@pytest.mark.parametrize(
+    "setting", [{"experts": ["forest"]}, {"hubness": False}, {"label_noise": False}, {"prior_exponent": 1}], ids=str
+)
+def test_every_setting_has_a_say_on_a_graph(small_graph, setting):
+    (fold,) = folds(small_graph, Holdout(ratios=[0.3, 0.5, 0.2]), 0, "graph")
+    fold = fold.mislabelled(0.15, 0, "graph")
+    usual, other = Auto(experts=["infomax"]), Auto(**{"experts": ["infomax"]} | setting)
+
+    found = [one.predict(one.fit(imbfw.Task(fold.train, fold.validation)), fold.test) for one in (usual, other)]
+
+    assert abs(found[0] - found[1]).max() > 1e-5
+
+
+def test_known_labels_count_for_the_neighbours_and_never_for_their_own_node():
+    data = BlockGraph(nodes=400, classes=2, ratio=2, homophily=0.9).load()
+    (fold,) = folds(data, Holdout(), 0, "graph")
+    fitted = Auto(experts=READS_LABELS).fit(imbfw.Task(fold.train, fold.validation))
+    node, labels = data.graph.degrees.argmax(), data.labels.copy()
+
+    def predicted():
+        return Auto().predict(fitted, imbfw.Part.whole(replace(fold.test.view, known_labels=labels.copy())))
+
+    before = predicted()
+    labels[node] = 1 - labels[node]
+    changes = abs(predicted() - before).max(axis=1)
+
+    assert changes[node] < 1e-5 < changes[data.graph.matrix()[[node]].indices].max()
 
 
 @pytest.mark.parametrize("homophily", [0.05, 0.6])
@@ -56,8 +80,9 @@ def test_it_beats_a_weighted_network_whether_edges_help_or_mislead(homophily):
 
 @pytest.mark.parametrize("setting", ["transductive", "inductive", "inductive-full"])
 def test_a_large_graph_is_learnt_from_a_sample(monkeypatch, as_dataset, small_graph, setting):
-    monkeypatch.setattr(nodes, "MOST_NODES", 20)
-    monkeypatch.setattr(nodes, "SAMPLE", 25)
+    monkeypatch.setattr(graphs, "MOST_NODES", 20)
+    monkeypatch.setattr(representation, "MOST_KEPT_ROWS", 20)
+    monkeypatch.setattr(self_training, "MOST_UNLABELLED", 25)
 
     assert macro_f1(as_dataset(small_graph), [Auto()], Holdout(ratios=[0.4, 0.3, 0.3], setting=setting))[0] > 0.75
 
@@ -65,20 +90,20 @@ def test_a_large_graph_is_learnt_from_a_sample(monkeypatch, as_dataset, small_gr
 def test_labels_set_aside_for_the_choice_are_learnt_from_afterwards(small_graph):
     (fold,) = folds(small_graph, Holdout(), 0, "graph")
     held = imbfw.Task(fold.train).with_validation()
-    method = Auto(graph_without=["self-training", "context", "averaging"])
+    method = Auto(experts=["infomax"])
 
-    every_label, kept_labels = method.fit(imbfw.Task(fold.train)), method.fit(held)
+    every_label, kept_labels = learnt(method.fit(imbfw.Task(fold.train))), learnt(method.fit(held))
 
-    assert every_label.info["members"] == kept_labels.info["members"]
-    assert not np.allclose(every_label.arrays["members.0.0.weight"], kept_labels.arrays["members.0.0.weight"])
+    assert every_label.keys() == kept_labels.keys()
+    assert not any(np.allclose(every_label[name], kept_labels[name]) for name in every_label)
 
 
 def test_a_fresh_view_is_predicted_like_the_one_that_was_fitted_on():
     (fold,) = folds(BlockGraph(nodes=400, classes=2, ratio=2, homophily=0.9).load(), Holdout(), 0, "graph")
-    fitted = Auto(graph_without=["infomax", "self-training"]).fit(imbfw.Task(fold.train, fold.validation))
+    fitted = Auto(experts=READS_LABELS).fit(imbfw.Task(fold.train, fold.validation))
     fresh = imbfw.Part(replace(fold.test.view), fold.test.rows)
 
-    assert "teachers" in fitted.info
+    assert {"first_round", "known"} <= fitted.info["ensemble"].keys()
     np.testing.assert_array_equal(Auto().predict(fitted, fresh), Auto().predict(fitted, fold.test))
 
 

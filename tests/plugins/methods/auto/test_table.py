@@ -9,9 +9,8 @@ from scipy import sparse
 from sklearn.metrics import f1_score
 
 from imbfw import Fitted, ImbfwError, LabelledPart, Part, Task, View
-from imbfw.core.committee import panel, sample
-from imbfw.core.committee.experts import KernelRidge
-from imbfw.plugins.methods.auto.table import TableAuto
+from imbfw.core.ensemble import fitting
+from imbfw.plugins import Auto
 
 
 def table(kind, n_rows, seed=0):
@@ -30,11 +29,11 @@ def table(kind, n_rows, seed=0):
 
 def fit(x, labels, seed=0, **settings):
     view = View.of(x)
-    return TableAuto(**settings).fit(Task(LabelledPart(view, view.ids, labels, labels.max() + 1), seed=seed))
+    return Auto(**settings).fit(Task(LabelledPart(view, view.ids, labels, labels.max() + 1), seed=seed))
 
 
 def predict(fitted, x):
-    return TableAuto().predict(fitted, Part.whole(View.of(x)))
+    return Auto().predict(fitted, Part.whole(View.of(x)))
 
 
 def macro_f1(fitted, x, labels):
@@ -73,11 +72,10 @@ def test_probabilities_are_calibrated_without_the_prior_exponent():
 
 
 def test_a_table_beyond_the_limits_is_piloted_and_sampled(monkeypatch):
-    monkeypatch.setattr(panel, "PILOT_ROWS", 100)
-    monkeypatch.setattr(sample, "MOST_JUDGED_ROWS", 400)
-    monkeypatch.setattr(KernelRidge, "most_rows", 200)
-    fitted = fit(*table("mixed", 700))
-    members = {one["use"]: one["arrays"] for one in fitted.info["panel"]["members"]}
+    monkeypatch.setattr(fitting, "PILOT_ROWS", 100)
+    monkeypatch.setattr(fitting, "MOST_STACKED_ROWS", 400)
+    fitted = fit(*table("mixed", 700), experts=[{"use": "kernel", "most_rows": 200}, "forest", "neighbours", "linear"])
+    members = {one["settings"]["use"]: one["arrays"] for one in fitted.info["ensemble"]["members"]}
 
     assert len(fitted.arrays[members["kernel"]["rows"]]) == 200
     assert macro_f1(fitted, *table("mixed", 1000, seed=1)) > 0.92
@@ -123,3 +121,12 @@ def test_imports_no_torch():
         "Auto().fit(imbfw.Task(imbfw.LabelledPart(v, v.ids, v.ids // 2, 2))); sys.exit('torch' in sys.modules)"
     )
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
+
+
+def test_a_row_counts_as_its_weight():
+    (_, labels), view = table("mixed", 300), View.of(np.zeros((300, 1)))
+    train = LabelledPart(view, view.ids, labels, 3)
+
+    fitted = Auto(prior_exponent=0).fit(Task(train, weights=1 / np.bincount(labels)[labels]))
+
+    assert predict(fitted, np.zeros((1, 1)))[0] == pytest.approx(1 / 3, abs=0.05)

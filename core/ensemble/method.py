@@ -1,0 +1,36 @@
+"""The base of a method that is an ensemble. The audit builds on one too."""
+
+from abc import abstractmethod
+from typing import Annotated, Any, Literal
+
+from pydantic import BeforeValidator, Field, PlainValidator, TypeAdapter
+
+from imbfw.core.components.method import Method
+from imbfw.core.ensemble.expert import Expert
+from imbfw.core.ensemble.representation import Rows
+
+DEFAULT = "default"
+METHOD = "auto"  # the one that the audit and the contract checks use
+
+
+def _expert(value: Any) -> Any:
+    return value if value == DEFAULT else TypeAdapter(Expert).validate_python(value)
+
+
+def _listed(value: Any) -> Any:
+    return [value] if isinstance(value, str | dict | Expert) else value
+
+
+class EnsembleMethod(Method):
+    experts: Annotated[
+        tuple[Annotated[Expert | Literal["default"], PlainValidator(_expert)], ...],
+        BeforeValidator(_listed),
+        Field(min_length=1),
+    ] = (DEFAULT,)
+    """Those that may take part; `imbfw list expert` shows them. "default" stands for the usual ones for the data."""
+    label_noise: bool = True
+    """Estimate the share of wrong labels, and discount them in weighing the experts."""
+
+    @abstractmethod
+    def candidates(self, rows: Rows, *, auditing: bool = False) -> list[Expert]:
+        """The experts for these training rows, each with its representation. An audit must score every such row."""

@@ -1,0 +1,11 @@
+COMPONENTS = {
+    "kernel": "kernel:KernelRidge",
+    "neighbours": "neighbours:NeighbourVotes",
+    "forest": "forest:Forest",
+    "bayes": "bayes:Bayes",
+    "linear": "linear:Ridge",
+    "infomax": "infomax:Infomax",
+    "network": "network:Network",
+    "self-training": "self_training:SelfTraining",
+    "linked-labels": "linked_labels:LinkedLabels",
+}

@@ -1,0 +1,130 @@
+import math
+import warnings
+from collections.abc import Sequence
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from scipy import sparse
+
+from imbfw.core.base.arrays import Arrays, Floats, Integers, Matrix, blocks, dense, pack, unpack
+from imbfw.core.base.errors import ImbfwError
+from imbfw.core.base.seeds import generator
+from imbfw.core.ensemble.expert import CrossFitted, Examples, Member
+from imbfw.core.ensemble.representation import Representation, Rows
+from imbfw.core.ops.threads import in_threads
+
+FOLDS = 4  # each tree leaves one out
+MOST_TREES, FEWEST_TREES = 160, 48
+ROWS_IN_ALL_TREES = 2_000_000
+NODES_PER_TREE = 6_000  # past about as many rows, leaves grow in place of trees
+MOST_SPARSE_ROWS = 5000  # such trees peel off a few rows at a time, so their cost is nearly quadratic
+COARSE = 10  # times the smallest leaf: the nodes that give the second output
+BLOCK = 2**22
+
+
+class Forest(CrossFitted):
+    """Extremely randomised trees (Geurts et al., 2006), with each training row scored by the trees that lack it.
+
+    One output comes from the leaves, and one from larger nodes above them, which a wrong label sways less.
+    """
+
+    words: ClassVar[str] = "a forest"
+
+    def variants(self, offered: Sequence[Representation], rows: Rows) -> list[Self]:
+        if sparse.issparse(rows[offered[0]]):
+            return [self.on(offered[0], most_rows=MOST_SPARSE_ROWS)]
+        return [self.on(offered[-1])]
+
+    def cross_fit(self, train: Examples) -> Member:
+        rng, n_rows = generator(train.seed, "forest"), len(train)
+        most = MOST_TREES // 2 if sparse.issparse(train.x) else MOST_TREES  # trees on sparse rows grow far deeper
+        rounds = max(FEWEST_TREES, min(most, n_rows, ROWS_IN_ALL_TREES // n_rows)) // FOLDS
+        folds = np.array([train.folds(FOLDS, number) for number in range(rounds)])
+        left_out = (folds[:, None] == np.arange(FOLDS)[:, None]).reshape(-1, n_rows)
+        learnt = _grow(train, left_out, rng.integers(2**31, size=len(left_out)))
+        own_trees = (folds + FOLDS * np.arange(rounds)[:, None]).T
+        return Member(self, learnt, _vote(learnt, train.x, learnt["roots"][own_trees]))
+
+    def scores(self, learnt: Arrays, x: Matrix) -> Floats:
+        left, right = learnt["children"].T
+        inner = np.flatnonzero(left)
+        if (np.minimum(left, right)[inner] <= inner).any():  # the arrays may come from a file
+            raise ImbfwError("the model's forest is damaged: a branch leads back to itself. Fit the model again.")
+        return _vote(learnt, x, np.broadcast_to(learnt["roots"], (x.shape[0], len(learnt["roots"]))))
+
+
+def _grow(train: Examples, left_out: np.ndarray, seeds: Integers) -> Arrays:
+    from sklearn import config_context
+    from sklearn.tree import ExtraTreeClassifier
+
+    rows, width = train.x, train.x.shape[1]
+    tried, leaf = round(math.sqrt(width)), math.ceil(len(train) / (2 * NODES_PER_TREE))
+    if sparse.issparse(rows):
+        rows = sparse.csc_array(rows, dtype=np.float32)
+        rows.indices, rows.indptr = rows.indices.astype(np.int32), rows.indptr.astype(np.int32)
+    else:
+        rows, tried = np.asfortranarray(rows, np.float32), max(tried, min(math.ceil(width / 2), 16))
+
+    def grow(number: int) -> dict[str, Any]:
+        model = ExtraTreeClassifier(max_features=tried, min_samples_leaf=leaf, random_state=seeds[number])
+        with config_context(skip_parameter_validation=True):
+            model.fit(rows, train.labels, train.weights * ~left_out[number], check_input=False)
+        return _nodes(model.tree_, COARSE * leaf)
+
+    with warnings.catch_warnings(action="ignore", category=UserWarning):  # each tree would warn of many small classes
+        trees = in_threads(grow, range(len(seeds)))
+    sizes = [len(tree["columns"]) for tree in trees]
+    roots = np.cumsum([0, *sizes[:-1]], dtype=np.int32)
+    joined = {name: np.concatenate([tree[name] for tree in trees]) for name in trees[0]}
+    joined["children"] += np.repeat(roots, sizes)[:, None] * (joined["children"] > 0)
+    starts = np.concatenate([[0], np.cumsum(joined.pop("n_shares"))])
+    shares = sparse.csr_array((joined.pop("shares"), joined.pop("classes"), starts), (sum(sizes), train.n_classes))
+    used, columns = np.unique(joined.pop("columns"), return_inverse=True)
+    return {**joined, "roots": roots, "used": used, "columns": columns.astype(np.int32), **pack("shares", shares)}
+
+
+def _nodes(tree: Any, coarse: int) -> Arrays:
+    """A leaf's children are 0. Class shares are kept for the nodes at which a descent can stop."""
+    children = np.maximum(np.stack([tree.children_left, tree.children_right], axis=1), 0).astype(np.int32)
+    is_leaf = children[:, 0] == 0
+    small = is_leaf | (tree.n_node_samples <= coarse)
+    stops = is_leaf.copy()
+    below_large = np.concatenate([children[~small], [[0, 0]]])
+    stops[below_large] |= small[below_large]
+    shares = tree.value[:, 0] * stops[:, None]
+    nodes, classes = np.nonzero(shares)
+    return {
+        "children": children,
+        "small": small,
+        "columns": np.maximum(tree.feature, 0).astype(np.int32),
+        "thresholds": tree.threshold.astype(np.float32),
+        "shares": shares[nodes, classes].astype(np.float32),
+        "classes": classes.astype(np.int32),
+        "n_shares": np.bincount(nodes, minlength=len(shares)),
+    }
+
+
+def _vote(learnt: Arrays, rows: Matrix, roots: Integers) -> Floats:
+    """[2, rows, classes]: the root of the mean class shares in each row's `roots`' trees, coarse and fine."""
+    shares, n_trees = unpack("shares", learnt), roots.shape[1]
+    children, columns, thresholds = learnt["children"].ravel(), learnt["columns"], learnt["thresholds"]
+    goes_on = [~learnt["small"].astype(bool), children[::2] > 0]
+
+    def vote(some: slice) -> Floats:
+        values = np.ascontiguousarray(dense(rows[some][:, learnt["used"]]))
+        nodes, starts = roots[some].flatten(), np.repeat(np.arange(len(values)) * values.shape[1], n_trees)
+        outputs = []
+        for onward in goes_on:
+            moving = np.flatnonzero(onward.take(nodes))
+            at, start = nodes.take(moving), starts.take(moving)
+            while len(moving):
+                at = children.take(2 * at + (values.take(start + columns.take(at)) > thresholds.take(at)))
+                nodes[moving] = at
+                still = np.flatnonzero(onward.take(at))
+                moving, at, start = moving.take(still), at.take(still), start.take(still)
+            reached = (np.full(len(nodes), 1 / n_trees), nodes.copy(), np.arange(len(values) + 1) * n_trees)
+            outputs.append((sparse.csr_array(reached, (len(values), shares.shape[0])) @ shares).toarray())
+        return np.sqrt(outputs)
+
+    pieces = blocks(rows.shape[0], len(learnt["used"]) + 16 * n_trees, BLOCK)
+    return np.concatenate(in_threads(vote, pieces), axis=1)

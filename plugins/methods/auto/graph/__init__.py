@@ -1,1 +1,0 @@
-"""`auto` on graphs. This package imports torch."""

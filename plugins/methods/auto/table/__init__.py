@@ -1,3 +1,0 @@
-from imbfw.plugins.methods.auto.table.method import TableAuto
-
-__all__ = ["TableAuto"]

@@ -1,0 +1,15 @@
+COMPONENTS = {
+    "standard": "columns:Standard",
+    "centred": "columns:Centred",
+    "rank": "columns:Rank",
+    "minmax": "columns:MinMax",
+    "tfidf": "columns:Tfidf",
+    "hellinger": "columns:Hellinger",
+    "embedding": "embedding:Embedding",
+    "contrastive": "contrastive:Contrastive",
+    "pagerank": "propagated:PageRank",
+    "hops": "propagated:Hops",
+    "components": "propagated:Components",
+    "neighbour-labels": "labels:NeighbourLabels",
+    "neighbour-classes": "labels:NeighbourClasses",
+}
