@@ -37,7 +37,9 @@ def _listed(value: Any) -> Any:
 
 
 Metrics = Annotated[
-    tuple[Literal["accuracy", "balanced_accuracy", "macro_f1", "g_mean"], ...],
+    tuple[
+        Literal["accuracy", "balanced_accuracy", "macro_f1", "g_mean", "average_precision", "roc_auc", "log_loss"], ...
+    ],
     Field(min_length=1),
     BeforeValidator(_listed),
 ]
