@@ -85,7 +85,8 @@ def _mean_and_deviation(train: Matrix, filled: Floats) -> tuple[Floats, Floats]:
     if not sparse.issparse(train):
         mean = train.mean(axis=0, dtype=np.float64)
         runs = blocks(len(train), train.shape[1], VALUES_AT_ONCE)
-        return mean, np.sqrt(sum(((train[rows] - mean) ** 2).sum(axis=0) for rows in runs) / len(train))
+        squares: Floats = sum((((train[rows] - mean) ** 2).sum(axis=0) for rows in runs), np.zeros(len(mean)))
+        return mean, np.sqrt(squares / len(train))
     n_rows, n_columns = train.shape
     mean = np.bincount(train.indices, train.data, n_columns) / n_rows
     squares = np.bincount(train.indices, (train.data - mean[train.indices]) ** 2, n_columns)

@@ -20,7 +20,7 @@ def skewness(counts: ArrayLike) -> float:
 def robin_hood(counts: ArrayLike) -> float:
     """Σ |N − μ| / (2 Σ N): the share of occurrences that would have to move for all rows to have as many."""
     values = _counts(counts)
-    return float(ratio(abs(values - values.mean()).sum(), 2 * values.sum()))
+    return float(abs(values - values.mean()).sum() / (2 * values.sum() or 1))
 
 
 def atkinson(counts: ArrayLike, aversion: float = 0.5) -> float:
@@ -40,7 +40,7 @@ def gini(counts: ArrayLike) -> float:
     """Σ (2r − n − 1) N_(r) / (n Σ N), over the counts in rising order."""
     values = np.sort(_counts(counts))
     n_rows = len(values)
-    return float(ratio((np.arange(1 - n_rows, n_rows, 2) * values).sum(), n_rows * values.sum()))
+    return float((np.arange(1 - n_rows, n_rows, 2) * values).sum() / (n_rows * values.sum() or 1))
 
 
 def anti_hub_occurrence(counts: ArrayLike) -> float:
@@ -51,7 +51,7 @@ def anti_hub_occurrence(counts: ArrayLike) -> float:
 def hub_occurrence(counts: ArrayLike) -> float:
     """The share of all occurrences that goes to rows with at least twice the mean."""
     values = _counts(counts)
-    return float(ratio(values[values >= 2 * values.mean()].sum(), values.sum()))
+    return float(values[values >= 2 * values.mean()].sum() / (values.sum() or 1))
 
 
 def hubs(counts: ArrayLike) -> Integers:
@@ -78,7 +78,7 @@ def orphans(counts: ArrayLike) -> Integers:
 
 def bad_occurrence_rate(occurrences: Occurrences) -> float:
     """BN_k: the share of occurrences in which the two labels differ."""
-    return float(ratio(occurrences.bad.sum(), occurrences.by_class.sum()))
+    return float(occurrences.bad.sum() / (occurrences.by_class.sum() or 1))
 
 
 def class_bad_hubness(occurrences: Occurrences) -> Floats:

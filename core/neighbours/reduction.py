@@ -111,4 +111,4 @@ class ReducedLookup(Lookup):
 
 def least_denominator(spreads: Floats) -> float:
     """It follows the data's scale, so that no result depends on the unit."""
-    return 1e-12 * (spreads.max() or 1.0)
+    return 1e-12 * float(spreads.max() or 1)
