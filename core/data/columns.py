@@ -10,11 +10,13 @@ type ColumnKind = Literal["number", "category", "date", "text", "vector"]
 
 @dataclass(frozen=True)
 class Column:
-    """With `categories`, its values are positions in that tuple. A date counts days since 1970."""
+    """With `categories`, its values are positions in that tuple. A date is days since 1970; a duration, seconds."""
 
     name: str
     categories: tuple[str, ...] | None = None
     kind: ColumnKind = "number"
+    declared: bool = False
+    """Whether the source lists the categories, so that two spellings are two categories."""
 
     def __post_init__(self) -> None:
         if self.categories is not None and self.kind == "number":

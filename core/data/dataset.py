@@ -90,7 +90,7 @@ class Data:
             raise ImbfwError(f"column {name} is infinite in row {self.row_ids[row[0]]}. Leave it empty instead.")
 
     @classmethod
-    def from_arrays(cls, x: Any, y: ArrayLike, edge_index: ArrayLike | None = None) -> "Data":
+    def from_arrays(cls, x: Any, y: Any, edge_index: ArrayLike | None = None) -> "Data":
         """A table, or with a (2, E) `edge_index` a graph. In `y`, -1, NaN and "" mean unlabelled."""
         labels, classes = encode_labels(y)
         graph = None if edge_index is None else Neighbourhood.from_edges(edge_index, len(labels))
@@ -214,7 +214,7 @@ def spelled(value: object) -> str:
     if type(value) is str:
         return value
     if isinstance(value, float | np.floating):
-        return "" if math.isnan(value) else str(int(value) if value.is_integer() else value)
+        return "" if math.isnan(value) else str(int(value) if float(value).is_integer() else value)
     if isinstance(value, bytes):
         return value.decode(errors="backslashreplace")
     text = str(value)

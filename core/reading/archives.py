@@ -82,7 +82,7 @@ def _mat(path: Path) -> dict[str, Any]:
     ]
     limits.check_unpacked(path, sum(math.prod(shape) for _, shape, kind in wanted if kind not in ("sparse", "logical")))
     arrays = {}
-    for name, value in loadmat(path, variable_names=[name for name, _, _ in wanted]).items():
+    for name, value in loadmat(path, variable_names=[name for name, _, _ in wanted], spmatrix=False).items():
         if sparse.issparse(value):
             limits.check_unpacked(path, 8 * max(value.shape))
             arrays[name] = sparse.csc_array(value)

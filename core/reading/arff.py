@@ -4,6 +4,7 @@ import re
 from array import array
 from contextlib import suppress
 from dataclasses import dataclass, field
+from datetime import datetime
 from pathlib import Path
 from typing import Any
 
@@ -11,8 +12,9 @@ import numpy as np
 from scipy import sparse
 
 from imbfw.core.base import limits
-from imbfw.core.base.arrays import Matrix
+from imbfw.core.base.arrays import Floats, Matrix, stored_values
 from imbfw.core.base.errors import ImbfwError, suggestion
+from imbfw.core.reading.settings import DateOrder
 from imbfw.core.reading.sheet import Sheet, Text
 from imbfw.core.reading.source import quoted
 
@@ -22,6 +24,14 @@ _FIELD = re.compile(rf"\s*+((?:\d+\s+)?(?:{_QUOTED})|[^,%]*+)\s*+(,|%.*|$)")
 _COMMENT = re.compile(r"\}\s*+%[^}]*+$")
 _ESCAPE = re.compile(r"\\(.)")
 _ESCAPED = {"n": "\n", "t": "\t", "r": "\r"}
+_WEIGHT = re.compile(r"\{\s*(-?(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?)\s*\}\s*(?:%.*)?")
+_DATE_FORMAT = re.compile(rf"\s*({_QUOTED}|[^%]*)")
+_PATTERN_PIECE = re.compile(r"([A-Za-z])\1*|'[^']*'|%")
+_DIRECTIVES = {
+    **{"y": "%Y", "yy": "%y", "M": "%m", "MMM": "%b", "MMMM": "%B", "d": "%d", "D": "%j", "E": "%a", "EEEE": "%A"},
+    **{"H": "%H", "h": "%I", "a": "%p", "m": "%M", "s": "%S", "S": "%f", "z": "%Z", "Z": "%z", "X": "%z"},
+}
+_ORDERS: dict[str, DateOrder] = {"y": "year-first", "M": "month-first", "d": "day-first"}
 _MISSING = frozenset({"?", "<null>", ""})
 
 
@@ -31,6 +41,8 @@ class _Attribute:
     codes: dict[str, int] | None
     """The code of each value; None for numbers."""
     declared: bool = False
+    date_format: str | None = None
+    """As Java writes it; "" for ISO dates, and None for anything but dates."""
     known: dict[str, float] = field(default_factory=dict)
 
     def value(self, cell: str) -> float:
@@ -67,6 +79,7 @@ def read_arff(path: Path, text: str) -> Sheet:
         raise ImbfwError(f"{path} has no rows: an ARFF file needs a line @data, and the rows below it.")
     attributes, listed = _header(path, lines[:start])
     rows = lines[start + 1 :]
+    weights = _take_weights(path, rows)
     table = (_sparse if any(line[0] == "{" for _, line in rows) else _dense)(path, rows, attributes)
 
     coded = [position for position, attribute in enumerate(attributes) if attribute.codes is not None]
@@ -75,17 +88,70 @@ def read_arff(path: Path, text: str) -> Sheet:
     by_column = table[:, coded].tocsc() if sparse.issparse(table) else table[:, coded]
     for index, position in enumerate(coded):
         codes = by_column[:, [index]].toarray().ravel() if sparse.issparse(table) else by_column[:, index]
-        values = [*(attributes[position].codes or ()), ""]
+        attribute = attributes[position]
+        values = [*(attribute.codes or ()), ""]
         codes = np.nan_to_num(codes, nan=len(values) - 1).astype(np.int64)
-        texts[position] = Text(codes, values, attributes[position].declared).mapped(str)
+        is_string = not attribute.declared and attribute.date_format is None
+        texts[position] = Text(codes, values, attribute.declared, declared_string=is_string).mapped(str)
     names = [attribute.name for attribute in attributes]
     sheet = Sheet(str(path), table[:, np.delete(np.arange(len(names)), coded)], texts, names)
-    sheet.line_of = lambda row: rows[row][0]
+    sheet.line_of, sheet.weights = lambda row: rows[row][0], weights
+    for position in coded:
+        if pattern := attributes[position].date_format:
+            texts[position] = _iso_dates(sheet, position, pattern)
+    _check_flags(sheet, [place for place, one in enumerate(attributes) if one.declared and one.codes is None])
     if len(outputs := listed.get("@output", [])) == 1 and outputs[0] in names:
         sheet.roles["label"] = names.index(outputs[0])
     if (inputs := set(listed.get("@input", []))) and inputs <= set(names):
         sheet.unused = frozenset(position for position, name in enumerate(names) if name not in inputs)
     return sheet
+
+
+def _take_weights(path: Path, rows: list[tuple[int, str]]) -> Floats | None:
+    """Cuts each row's weight, such as {5}, from its end. A row without one weighs 1."""
+    weights = None
+    for row, (number, line) in enumerate(rows):
+        cut = line.rfind("{")
+        if cut > 0 and line[cut - 1] in ", \t}" and (match := _WEIGHT.fullmatch(line, cut)):
+            weights = np.ones(len(rows)) if weights is None else weights
+            weights[row], rows[row] = float(match[1]), (number, line[:cut].rstrip().removesuffix(",").rstrip())
+            if not 0 <= weights[row] < np.inf:
+                raise ImbfwError(f"{path}, line {number}: a row's weight must be 0 or more, got {match[1]}.")
+    return weights
+
+
+def _iso_dates(sheet: Sheet, position: int, pattern: str) -> Text:
+    """The column's dates, which are in the format that Java's SimpleDateFormat gives to `pattern`."""
+
+    def directive(piece: re.Match[str]) -> str:
+        if piece[1] is None:
+            return (piece[0].strip("'") or "'").replace("%", "%%")
+        if not (found := _DIRECTIVES.get(piece[0][:4]) or _DIRECTIVES.get(piece[1])):
+            raise ImbfwError(f"{sheet.source}: {quoted(piece[0])} in the date format {quoted(pattern)} is not read.")
+        return found
+
+    text, form = sheet.texts[position], _PATTERN_PIECE.sub(directive, pattern)
+    year = "" if "%y" in form.lower() else "1970"  # as Java has it
+
+    def iso(value: str) -> str:
+        try:
+            return value and datetime.strptime(f"{value}|{year}", f"{form}|{year and '%Y'}").isoformat()
+        except (ValueError, re.error):
+            where = sheet.where(text.first_row(value), position)
+            raise ImbfwError(f"{where}: {quoted(value)} is not a date of the format {quoted(pattern)}.") from None
+
+    dates = text.mapped(iso)
+    dates.date_order = _ORDERS.get(pattern[0])
+    return dates
+
+
+def _check_flags(sheet: Sheet, positions: list[int]) -> None:
+    """An attribute of the type {0,1} is read as a number, and may be no other."""
+    flags = sheet.numbers[:, np.searchsorted(sheet.numeric, positions)]
+    values = stored_values(flags)
+    if len(wrong := values[(values != 0) & (values != 1) & ~np.isnan(values)]):
+        rows, columns = (flags == wrong[0]).nonzero()
+        raise ImbfwError(f"{sheet.where(rows[0], positions[columns[0]])}: {{0,1}} does not declare {wrong[0]:g}.")
 
 
 def _header(path: Path, lines: list[tuple[int, str]]) -> tuple[list[_Attribute], dict[str, list[str]]]:
@@ -101,8 +167,10 @@ def _header(path: Path, lines: list[tuple[int, str]]) -> tuple[list[_Attribute],
             name, kind = (_unquoted(match[1]), match[2]) if match else ("", "")
             if kind.lower().startswith(("numeric", "real", "integer")):
                 attributes.append(_Attribute(name, None))
-            elif kind.lower().startswith(("string", "date")):
+            elif kind.lower().startswith("string"):
                 attributes.append(_Attribute(name, {}))
+            elif kind.lower().startswith("date"):
+                attributes.append(_Attribute(name, {}, date_format=_unquoted(_DATE_FORMAT.findall(kind[4:])[0])))
             elif (kind := _COMMENT.sub("}", kind)).startswith("{") and kind.endswith("}"):
                 values = dict.fromkeys(map(_unquoted, _fields(kind[1:-1])))
                 codes = {value: code for code, value in enumerate(values)}

@@ -14,27 +14,48 @@ from imbfw.core.data.columns import Column, ColumnKind
 from imbfw.core.data.dataset import UNLABELLED, Data, typed
 from imbfw.core.data.neighbourhood import Neighbourhood
 from imbfw.core.reading import values
-from imbfw.core.reading.edges import EdgeList, find_id_column
-from imbfw.core.reading.kinds import DATES, UNUSED
+from imbfw.core.reading.header import Expected
+from imbfw.core.reading.kinds import DATES, ROW_IDS, UNUSED
+from imbfw.core.reading.labels import check_labels, labels_of, positive_class
 from imbfw.core.reading.layout import Layout, position_of
+from imbfw.core.reading.matching import BY_POSITION, EdgeList, Pairs, find_id_column
 from imbfw.core.reading.matrices import edge_pairs
 from imbfw.core.reading.settings import Reading
 from imbfw.core.reading.sheet import Sheet, unnamed
+from imbfw.core.reading.source import quoted
 
-KEPT_SETTINGS = {"missing", "sheet", "date_order"}  # those that also hold for other files with these columns
+# Those that also hold for other files with these columns
+KEPT_SETTINGS = {
+    "missing",
+    "sheet",
+    "date_order",
+    "spellings",
+    "encoding",
+    "source",
+    "target",
+    "count_from",
+    "unknown_ids",
+}
+_OF_EDGES = ("source", "target", "count_from", "unknown_ids")
+
+
+def id_column_of(sheet: Sheet, settings: Reading, edges: Any) -> int | None:
+    if "id" in sheet.roles or settings.id is not None:
+        return sheet.roles["id"] if "id" in sheet.roles else position_of(sheet, settings.id or 0, "id")
+    chosen = [(settings.label, "label"), (settings.split, "split")]
+    chosen += [(key, setting) for setting in ("keep", "categorical") for key in getattr(settings, setting)]
+    taken = {position_of(sheet, key, setting) for key, setting in chosen if key is not None and not sheet.matrix}
+    return find_id_column(sheet, edges, taken | set(sheet.roles.values()), settings)
 
 
 def data_of(sheet: Sheet, settings: Reading, edges: Any = None) -> Data:
-    """`edges` is an `EdgeList`, an adjacency matrix or pairs of positions; without any, the data is a table."""
+    """`edges` is an `EdgeList`, `Pairs`, an adjacency matrix or positions; without any, the data is a table."""
     limits.check_width(sheet.source, sheet.numbers.shape[1], stored_values(sheet.numbers).size)
-    id_column = None
-    if settings.id is None and "id" not in sheet.roles:
-        chosen = [(settings.label, "label"), (settings.split, "split"), *((key, "keep") for key in settings.keep)]
-        taken = {position_of(sheet, key, setting) for key, setting in chosen if key is not None and not sheet.matrix}
-        id_column = find_id_column(sheet, edges, taken)
-    layout = Layout.of(sheet, settings, id_column)
+    for key in (key for key in _OF_EDGES if edges is None and getattr(settings, key) is not None):
+        raise ImbfwError(f"`{key}` is about edges, and there are none. Leave it out; `label` names the classes.")
+    layout = Layout.of(sheet, settings, id_column_of(sheet, settings, edges))
     label = layout.roles["label"]
-    label_note = values.check_labels(sheet, label, settings)
+    label_note = check_labels(sheet, label, settings)
     if not len(layout.features) and edges is None:
         advice = "Name those that are features under `keep`." if layout.kinds else "If it has, set `delimiter`."
         raise ImbfwError(f"{sheet.source} has no features beside the label. {layout.summary(sheet)} {advice}")
@@ -51,17 +72,20 @@ def assembled(
     settings: Reading,
     edges: Any,
     *remarks: str,
+    expected: Expected | None = None,
 ) -> Data:
     """`places` gives the sheet's position of each of the layout's columns, or -1. `roles` are the sheet's too."""
     ids = values.ids_of(sheet, roles["id"]) if "id" in roles else None
     labels, classes, class_values = np.full(len(sheet), UNLABELLED), tuple[str, ...](), None
     if "label" in roles:
-        labels, classes = values.labels_of(sheet, roles["label"], settings)
-        class_values = typed(classes, sheet.text(roles["label"]).value_type)
+        labels, classes = labels_of(sheet, roles["label"], settings, expected.classes if expected else ())
+        class_values = None if expected else typed(classes, sheet.text(roles["label"]).value_type)
     notes, graph = list(remarks), None
-    if isinstance(edges, EdgeList):
-        edges, unknown = edges.positions(sheet, roles.get("id"))
-        notes += ["The edges name nodes by their position from 0." * (ids is None), unknown]
+    if isinstance(edges, EdgeList) and ids is None and settings.count_from is None:
+        _check_has_no_ids(sheet, [int(places[one]) for one, kind in layout.kinds.items() if kind in ROW_IDS], edges)
+    if isinstance(edges, EdgeList | Pairs):
+        edges, remark = edges.positions(sheet, roles.get("id"), settings)
+        notes.append(remark)
     if edges is not None:
         graph = Neighbourhood.from_edges(edge_pairs(sheet.source, edges, len(sheet)), len(sheet))
 
@@ -71,13 +95,16 @@ def assembled(
         notes.append("The nodes have no features, so these are derived from the edges.")
     else:
         kinds = {int(np.searchsorted(wanted, key)): kind for key, kind in layout.kinds.items() if kind not in UNUSED}
-        features, categories = values.features_of(sheet, places[wanted], kinds, settings)
+        units = {int(np.searchsorted(wanted, key)): unit for key, unit in layout.units.items()}
+        features, categories = values.features_of(sheet, places[wanted], kinds, units, settings, expected)
         if layout.names or kinds:
             names = [(layout.names and layout.names[position]) or unnamed(position) for position in wanted.tolist()]
             special: dict[int, ColumnKind] = {index: "date" for index, kind in kinds.items() if kind in DATES}
             special |= dict.fromkeys(np.flatnonzero(np.isin(places[wanted], list(sheet.vectors))).tolist(), "vector")
+            special |= dict.fromkeys(categories, "category")
+            declared = {index for index in categories if sheet.text(int(places[wanted[index]])).declared}
             columns = tuple(
-                Column(name, categories.get(index), "category" if index in categories else special.get(index, "number"))
+                Column(name, categories.get(index), special.get(index, "number"), index in declared)
                 for index, name in enumerate(names)
             )
         if gaps := int(np.isnan(stored_values(features)).sum()):
@@ -88,7 +115,7 @@ def assembled(
         labels=labels,
         classes=classes,
         class_values=class_values,
-        positive_class=values.positive_class(classes, labels, settings.positive),
+        positive_class=positive_class(classes, labels, settings.positive),
         weights=sheet.weights,
         index=sheet.index,
         graph=graph,
@@ -99,6 +126,15 @@ def assembled(
         notes=tuple(filter(None, notes)),
         layout={**layout.to_json(), "found": sheet.found, "settings": kept_settings},
     )
+
+
+def _check_has_no_ids(sheet: Sheet, naming_rows: list[int], edges: EdgeList) -> None:
+    for position in (position for position in naming_rows if position >= 0 and len(edges.sample())):
+        raise ImbfwError(
+            f"{edges.source}: no edge joins two known nodes. It names ids such as {quoted(edges.sample()[0])}, and "
+            f"{sheet.title(position)} of the nodes has ids such as {quoted(sheet.text(position).arrow[0])}. "
+            + BY_POSITION
+        )
 
 
 def graph_checksum(graph: Neighbourhood, ids: NDArray[Any] | None) -> str:

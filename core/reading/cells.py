@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Sequence
 from functools import cached_property
-from typing import Any
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -13,12 +13,15 @@ from imbfw.core.base import limits
 from imbfw.core.base.arrays import Floats, Integers
 from imbfw.core.data.dataset import spelled
 from imbfw.core.reading.dates import SECONDS_A_DAY
+from imbfw.core.reading.header import Expected
 from imbfw.core.reading.numbers import readings
 from imbfw.core.reading.settings import Reading
-from imbfw.core.reading.sheet import Sheet, Text
-from imbfw.core.reading.source import quoted
+from imbfw.core.reading.sheet import Sheet, Text, folded
+from imbfw.core.reading.vectors import is_list, places_of, written_lists
 
 CELLS_AT_ONCE = 1 << 18
+IGNORE_IT = "Convert it, or list it under `ignore`."
+_TICKS_A_SECOND = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
 _TOTAL = re.compile(r"\s*(grand )?(totals?|sum|summe|gesamt)\s*:?\s*", re.IGNORECASE)
 _TYPES = {
     bool: pa.types.is_boolean,
@@ -69,6 +72,12 @@ class ArrowText(Text):
         return not pc.max(pc.binary_length(self.arrow)).as_py()
 
     @cached_property
+    def durations(self) -> tuple[Floats, int] | None:
+        if not pa.types.is_duration(kind := self._column.type):
+            return None
+        return np.asarray(self._column.cast("int64").cast("float64", safe=False)), _TICKS_A_SECOND[kind.unit]
+
+    @cached_property
     def iso_days(self) -> Floats | None:
         cells = self.arrow
         if self.is_empty or not all(
@@ -87,40 +96,106 @@ def sheet_of(
     columns: list[Any],
     names: list[str] | None,
     settings: Reading,
-    usual_decimal: str | None = None,
+    expected: Expected | None = None,
     as_written: Callable[[], list[Any]] | None = None,
     *,
-    typed: bool = False,
+    types: Literal["none", "inferred", "declared"] = "none",
+    faults: dict[int, str] | None = None,
 ) -> Sheet:
-    """`usual_decimal` is the mark to assume where neither the settings nor any number in the file tell.
+    """`as_written` gives all columns as text, where some have come from text as numbers.
 
-    `as_written` gives all columns as text, where some have come from text as numbers.
+    `types` says where the columns' types are from. Text that a file declares is not taken for numbers here.
+    `faults` says why a column could not be read.
     """
     limits.check_count(source, len(columns), limits.MAX_NAMED_COLUMNS, "columns")
     limits.check_shape(source, len(columns[0]), len(columns), dense=True)
-    totals = _ends_in_totals(columns, settings)
+    totals = types == "none" and _ends_in_totals(columns, settings)
     columns = [column[:-1] for column in columns] if totals else columns
-    read = [_readings(column, settings) for column in columns]
-    written = {mark for found in read if len(found) == 1 for mark in found} - {""}
-    decimal = settings.decimal or (written.pop() if len(written) == 1 else None if written else usual_decimal)
+    flat: list[_Column] = []
+    for origin, column in enumerate(columns):
+        found = {} if types == "declared" and _is_string(column) else _readings(column, settings)
+        whole = _Column(names[origin] if names else "", column, found, origin, faults.get(origin, "") if faults else "")
+        flat += [whole] if found and not (expected and expected.vectors) else _spread(source, whole, settings, expected)
 
     def spelling(position: int) -> Text:
-        column = columns[position]
-        column = as_written()[position][: len(column)] if as_written and not _is_string(column) else column
-        return ArrowText(column, typed)
+        _, column, _, origin, _ = flat[position]
+        if as_written and origin is not None and not _is_string(column):
+            column = as_written()[origin][: len(column)]
+        text = ArrowText(column, typed=types != "none")
+        text.declared_string = types == "declared" and _is_string(column)
+        return text
 
-    texts: dict[int, Text] = {position: spelling(position) for position, found in enumerate(read) if not found}
-    numbers = [found[decimal] if decimal in found else next(iter(found.values())) for found in read if found]
-    sheet = Sheet(source, _side_by_side(numbers, len(columns[0])), texts, names, spelling=spelling)
-    for position, found in enumerate(read):
-        if len(found) == 2 and decimal is None:
-            row = int(np.argmax(np.nan_to_num(found["."]) != np.nan_to_num(found[","])))
-            cell = quoted(columns[position][row].as_py().strip())
-            either = " or ".join(map(spelled, sorted(values[row].item() for values in found.values())))
-            sheet.doubts[position] = row, f'{cell} may be {either}. Set decimal = "," or decimal = ".".'
-    sheet.found["decimal"] = decimal
-    sheet.notes += ["a last row of totals is left out"] * totals
-    return sheet
+    read = [one.readings for one in flat]
+    marks = {position: mark for position, found in enumerate(read) if len(found) == 1 for mark in found if mark}
+    likely = settings.decimal or ("," if set(marks.values()) == {","} else ".")
+    numbers = [found[likely] if likely in found else next(iter(found.values())) for found in read if found]
+    return Sheet(
+        source,
+        _side_by_side(numbers, len(columns[0])),
+        {position: spelling(position) for position, found in enumerate(read) if not found},
+        names and [one.name for one in flat],
+        doubts={position: one.fault for position, one in enumerate(flat) if one.fault},
+        marks=marks,
+        open_marks={position: found for position, found in enumerate(read) if len(found) == 2},
+        vectors=frozenset(position for position, one in enumerate(flat) if one.origin is None),
+        spelling=spelling,
+        found={"decimal": "."},
+        notes=["a last row of totals is left out"] * totals,
+    )
+
+
+class _Column(NamedTuple):
+    name: str
+    cells: Any
+    readings: dict[str, Any]
+    origin: int | None
+    """Its position in the source; None for a place in a vector."""
+    fault: str = ""
+
+
+def _spread(source: str, column: _Column, settings: Reading, expected: Expected | None) -> list[_Column]:
+    """The places of a column of vectors; any other column stays one."""
+    name, cells = column.name, column.cells
+    nested = pa.types.is_nested(cells.type)
+    blank = column._replace(cells=pa.repeat("", len(cells)), readings={}) if nested else column
+    if folded(name) in (folded(str(key)) for key in (*settings.ignore, settings.id, settings.label) if key):
+        return [blank._replace(fault=f"it holds {cells.type}, not single values.") if nested else column]
+    width = expected.vectors.get(folded(name)) if expected else None
+    lists = cells if is_list(cells.type) else None
+    if name and _is_string(cells) and (width or not expected) and name not in settings.categorical:
+        lists = written_lists(cells)
+    places = [] if lists is None else places_of(source, lists)
+    no_numbers = width and any(np.isnan(np.asarray(values, float)).all() for values in column.readings.values())
+    if width and not places and (no_numbers or (lists is not None and lists.null_count == len(lists))):
+        places = [pa.nulls(len(cells), pa.float64())] * width
+    if nested and not places:
+        return [blank._replace(fault=f"it holds {cells.type}, not values or equally long vectors. {IGNORE_IT}")]
+    fault = f"its vectors have {len(places):,} places, not {width:,}." if width and width != len(places) else ""
+    named = ((name and f"{name}[{index}]", plain(place)) for index, place in enumerate(places))
+    return [_Column(title, place, _readings(place, settings), None, fault) for title, place in named] or [column]
+
+
+def plain(column: Any) -> Any:
+    """A column of any Arrow type as numbers, text without nulls, categories, times, or something nested."""
+    kind = column.type
+    if isinstance(kind, pa.BaseExtensionType):
+        stored = column.cast(kind.storage_type)
+        return stored if is_list(stored.type) else pa.array(map(spelled, column.to_pylist()), pa.large_string())
+    if pa.types.is_run_end_encoded(kind):
+        return plain(pc.run_end_decode(column))
+    if pa.types.is_dictionary(kind):
+        chunks = column.chunks if isinstance(column, pa.ChunkedArray) else [column]
+        values = pa.chunked_array([plain(chunk.dictionary).take(chunk.indices) for chunk in chunks])
+        return values if pa.types.is_nested(values.type) else pc.dictionary_encode(plain(values))
+    if pa.types.is_null(kind):
+        return pa.nulls(len(column), pa.float64())
+    if pa.types.is_float16(kind):
+        return column.cast("float32")
+    return column.cast(pa.large_string()).fill_null("") if is_text(kind) else column
+
+
+def is_text(kind: Any) -> bool:
+    return pa.types.is_string(kind) or pa.types.is_large_string(kind) or pa.types.is_string_view(kind)
 
 
 def _side_by_side(columns: list[Any], n_rows: int) -> Floats:

@@ -1,7 +1,8 @@
-"""Dates as days since 1970, with the time of day as the fraction."""
+"""Dates as days since 1970, with the time of day as the fraction, and durations as seconds."""
 
 import re
-from datetime import UTC, datetime
+from collections.abc import Sequence
+from datetime import UTC, datetime, timedelta
 
 from imbfw.core.reading.settings import DateOrder
 
@@ -12,33 +13,66 @@ _DATE = re.compile(
     r"(?:,?[ t](\d{1,2}):(\d\d)(?::(\d\d(?:\.\d+)?))? ?([ap]m)?(?: ?(?:z|utc))?)?",
     re.IGNORECASE | re.ASCII,
 )
+_PERIOD = re.compile(r"(\d{4})(?:-(\d\d)|Q([1-4]))", re.ASCII)  # too like a code to make a column one of dates
+_CLOCK = re.compile(
+    r"(?:(-?\d{1,9}) days?,? )?([+-]?)(\d{1,9}):([0-5]\d)(?::([0-5]\d(?:\.\d+)?))? ?([ap]m)?", re.IGNORECASE | re.ASCII
+)
+_COUNT = r"(\d{1,12}(?:\.\d+)?) ?"
+_SPAN = re.compile(
+    rf"P?(?:(-?\d{{1,9}}) ?d(?:ays?)?,? ?)?T?(?:{_COUNT}h(?:ours?|rs?)? ?)?(?:{_COUNT}m(?:inutes?|ins?)? ?)?"
+    rf"(?:{_COUNT}s(?:econds?|ecs?)?)?",
+    re.IGNORECASE | re.ASCII,
+)
+_SPAN_UNITS = 86_400, 3600, 60, 1
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 SECONDS_A_DAY = 86_400
 ORDERS: tuple[DateOrder, ...] = ("day-first", "month-first")
 
 
-def is_date(cell: str) -> bool:
-    return any(days(cell, order) is not None for order in ORDERS)
+def is_date(cell: str, orders: Sequence[DateOrder] = ORDERS) -> bool:
+    return not _PERIOD.fullmatch(cell) and any(days(cell, one, one) is not None for one in orders)
 
 
-def days(cell: str, order: DateOrder) -> float | None:
-    """None if the cell is no date in that order. Dates that begin with the year or spell the month have just one."""
+def days(cell: str, order: DateOrder, dotted: DateOrder = "day-first") -> float | None:
+    """None if the cell is no date in that order. Dates that begin with the year or spell the month have just one.
+
+    Dates such as 02.01.2024 have an order of their own, since by custom they begin with the day.
+    """
     try:
-        moment = datetime.fromisoformat(cell) if cell[4:5] == "-" == cell[7:8] else _spelled_otherwise(cell, order)
-    except (ValueError, KeyError):
+        iso = cell[4:5] == "-" == cell[7:8]
+        moment = datetime.fromisoformat(cell) if iso else _spelled_otherwise(cell, order, dotted)
+    except (ValueError, KeyError, OverflowError):
         return None
     return (moment.replace(tzinfo=moment.tzinfo or UTC) - _EPOCH).total_seconds() / SECONDS_A_DAY
 
 
-def _spelled_otherwise(cell: str, order: DateOrder) -> datetime:
+def seconds(cell: str) -> float | None:
+    """A duration, or a time of day as the time since midnight. None if the cell is neither."""
+    if match := _CLOCK.fullmatch(cell):
+        whole_days, sign, hours, minutes, rest, half = match.groups()
+        time = _hours(hours, half) * 3600 + int(minutes) * 60 + float(rest or 0)
+        return int(whole_days or 0) * SECONDS_A_DAY + (-time if sign == "-" else time)
+    if (match := _SPAN.fullmatch(cell)) and any(match.groups()):
+        return sum(float(count or 0) * unit for count, unit in zip(match.groups(), _SPAN_UNITS, strict=True))
+    return None
+
+
+def _hours(hour: str | None, half: str | None) -> int:
+    return int(hour or 0) % 12 + 12 * (half.lower() == "pm") if half else int(hour or 0)
+
+
+def _spelled_otherwise(cell: str, order: DateOrder, order_if_dotted: DateOrder) -> datetime:
+    if period := _PERIOD.fullmatch(cell):
+        return datetime(int(period[1]), int(period[2]) if period[2] else 3 * int(period[3]) - 2, 1)
     match = _DATE.fullmatch(cell.lower())
     if not match:
         raise ValueError(cell)
-    first, separator, second, third, hour, minute, seconds, half = match.groups()
+    first, separator, second, third, hour, minute, rest, half = match.groups()
     dotted = separator[0] == "."
-    if first.isdigit() and len(first) == 4:
+    order = order_if_dotted if dotted else order
+    if first.isdigit() and (len(first) == 4 or order == "year-first"):
         year, month, day = first, second, third
-    elif first.isalpha() or (order == "month-first" and second.isdigit() and not dotted):
+    elif first.isalpha() or (order == "month-first" and second.isdigit()):
         month, day, year = first, second, third
     else:
         day, month, year = first, second, third
@@ -46,6 +80,6 @@ def _spelled_otherwise(cell: str, order: DateOrder) -> datetime:
     if len(year) not in (2, 4) or is_version or (separator == " " and month.isdigit()):
         raise ValueError(cell)
     century = 0 if len(year) == 4 else 1900 if int(year) > 68 else 2000  # as POSIX has it
-    hours = int(hour or 0) % 12 + 12 * (half == "pm") if half else int(hour or 0)
     month_number = _MONTH[month] if month.isalpha() else int(month)
-    return datetime(century + int(year), month_number, int(day), hours, int(minute or 0), int(float(seconds or 0)))
+    moment = datetime(century + int(year), month_number, int(day), _hours(hour, half), int(minute or 0))
+    return moment + timedelta(seconds=float(rest or 0))

@@ -27,12 +27,14 @@ SAMPLED_CELLS = 10_000
 _GAPS = ["", "?", "NA", "N/A", "n/a", "NaN", "nan", "null", "NULL"]
 _PLAIN_NUMBERS = re.compile(r"(?:(?:-?\d++(?:\.\d*+)?(?:[eE][-+]?\d++)?|\?|NA|NaN|nan)?(?:\n|$))*+", re.ASCII)
 _WHOLE_NUMBERS = re.compile(r"(?:(?:-?\d++|\?|NA)?(?:\n|$))*+", re.ASCII)
-_SURELY_A_POINT = re.compile(r"-?(0\.\d+|\d+\.(\d\d?|\d{4,}))")
+_SURELY_A_POINT = re.compile(r"^-?(0\.\d+|\d+\.(\d\d?|\d{4,}))$", re.MULTILINE)
 _LINE = re.compile(r"[^\n]*\n|[^\n]+")
 _FILLED_LINE = re.compile(r"^[^\S\n]*+[^\s][^\n]*", re.MULTILINE)
 
 
-def read_delimited(path: Path, text: str, settings: Reading, expected: Expected | None = None) -> Sheet:
+def read_delimited(
+    path: Path, text: str, settings: Reading, expected: Expected | None = None, every_row: bool = False
+) -> Sheet:
     lines = _first_lines(text)
     delimiter = settings.delimiter or _delimiter(lines, expected)
     if delimiter == " ":
@@ -44,17 +46,21 @@ def read_delimited(path: Path, text: str, settings: Reading, expected: Expected 
     if not head:
         raise ImbfwError(f"{path} is empty.")
     start = find_start([[cell.strip() for cell in cells] for _, cells in head], settings, expected)
-    if start.first_data_row == len(head):
-        raise ImbfwError(f"{path} has a header and no rows. If line {head[-1][0]} is a row, set header = false.")
+    above = head[start.row][0] - (start.names is None) if start.names or start.row else 0
+    with_empty = every_row and _has_empty_row(text, delimiter, start.width)
 
     def body() -> Iterator[tuple[int, list[str]]]:
-        return islice(_records(path, text, delimiter), start.first_data_row, None)
+        if not with_empty:
+            return islice(_records(path, text, delimiter), start.first_data_row, None)
+        rows = _records(path, text.rstrip("\n"), delimiter, start.width)
+        return (row for row in rows if row[0] > above)
 
-    first_line = head[start.first_data_row][0]
-    offset = sum(len(match[0].encode()) for match in islice(_LINE.finditer(text), first_line - 1))
+    if (first_row := next(body(), None)) is None:
+        raise ImbfwError(f"{path} has a header and no rows. If line {head[-1][0]} is a row, set header = false.")
+    offset = sum(len(match[0].encode()) for match in islice(_LINE.finditer(text), first_row[0] - 1))
 
     def regular(types: dict[int, Any]) -> list[Any] | None:
-        return _regular_columns(text.encode(), offset, delimiter, start.width, types)
+        return None if with_empty else _regular_columns(text.encode(), offset, delimiter, start.width, types)
 
     @cache
     def as_written() -> list[Any]:
@@ -62,17 +68,26 @@ def read_delimited(path: Path, text: str, settings: Reading, expected: Expected 
         return regular({}) or _columns_of((_fitted(path, *row, start.width, model) for row in body()), start.width)
 
     sample = [cells for _, cells in head[start.first_data_row :][: max(3, SAMPLED_CELLS // start.width)]]
-    known_decimal = expected.decimal if expected and expected.delimiter == delimiter else None
-    types = {} if known_decimal == "," else _number_types(sample, delimiter, settings)
+    may_be_commas = expected and (expected.decimal == "," or expected.marks)
+    types, pointed = ({}, []) if may_be_commas else _number_types(sample, delimiter, settings)
     columns = regular(types) if types else None
-    has_point = delimiter in ", " or (columns is not None and pa.float64() in types.values())
-    usual_decimal = known_decimal or ("." if has_point else None)
-    sheet = sheet_of(str(path), columns or as_written(), start.names, settings, usual_decimal, as_written)
+    sheet = sheet_of(str(path), columns or as_written(), start.names, settings, expected, as_written)
+    if columns and not sheet.vectors:
+        sheet.marks |= dict.fromkeys(pointed, ".")
     sheet.line_of = lambda row: next(islice(body(), row, None))[0]
-    sheet.found["delimiter"] = delimiter
+    sheet.found |= {"delimiter": delimiter, "decimal": "." if delimiter in ", " else None}
+    if with_empty:
+        sheet.empty_rows = [row for row, (_, cells) in enumerate(body()) if not any(map(str.strip, cells))]
     if start.row:
         sheet.notes.append(f"table from line {head[start.row][0]}")
     return sheet
+
+
+def _has_empty_row(text: str, delimiter: str, width: int) -> bool:
+    """Whether a line holds nothing but empty cells. In a single column, that is any blank line between others."""
+    mark = re.escape(delimiter)
+    line = r'[ "]*\n\s*\S|""' if width == 1 else rf'[ "]*{mark}[{mark} "]*(?:\n|$)'
+    return delimiter != " " and bool(re.match(line, text) or re.search(f"\n(?:{line})", text))
 
 
 def _first_lines(text: str) -> list[str]:
@@ -104,8 +119,8 @@ def _delimiter(lines: list[str], expected: Expected | None) -> str:
     return max(scores, key=scores.__getitem__, default=",")
 
 
-def _records(path: Path, text: str, delimiter: str) -> Iterator[tuple[int, list[str]]]:
-    """Each row that is not empty, with the line on which it begins."""
+def _records(path: Path, text: str, delimiter: str, width: int | None = None) -> Iterator[tuple[int, list[str]]]:
+    """Each row with the line on which it begins. An empty one counts only if it has `width` cells."""
     taken: list[str] = []
 
     def lines() -> Iterator[str]:
@@ -118,14 +133,28 @@ def _records(path: Path, text: str, delimiter: str) -> Iterator[tuple[int, list[
         for cells in csv.reader(lines(), delimiter=delimiter, skipinitialspace=True):
             if len(taken) > 1:  # a cell may span lines, but a stray quote must not swallow rows
                 list(csv.reader(taken, delimiter=delimiter, skipinitialspace=True, strict=True))
-            if any(map(str.strip, cells)):
-                yield number, cells
+                if _are_rows(taken, delimiter, len(cells)):
+                    raise ImbfwError(
+                        f"{path}, line {number}: a quote opens a cell of {len(taken):,} lines, each of which looks "
+                        f"like a row. Remove the quotes in lines {number} and {number + len(taken) - 1}."
+                    )
+            if any(map(str.strip, cells)) or (width and max(len(cells), 1) >= width):
+                yield number, cells or [""]
             number += len(taken)
             taken.clear()
     except csv.Error as error:
         raise ImbfwError(
             f"{path}, line {number}: a quote is not closed, or a cell has over {csv.field_size_limit():,} characters."
         ) from error
+
+
+def _are_rows(lines: list[str], delimiter: str, width: int) -> bool:
+    """Whether the lines of one record are whole rows, between ditto marks or with numbers in the same column."""
+    if width < 2 or any(line.count(delimiter) != width - 1 for line in lines if line.strip()):
+        return False
+    rows = [[cell.strip() for cell in line.split(delimiter)] for line in lines if line.strip()]
+    ditto = '"' in rows[0] and '"' in rows[-1]
+    return ditto or (len(rows) > 2 and any(all(map(is_number, column)) for column in zip(*rows, strict=True)))
 
 
 def _columns_of(rows: Iterable[Sequence[str]], width: int) -> list[Any]:
@@ -147,18 +176,21 @@ def _fitted(path: Path, line: int, cells: list[str], width: int, model: str) -> 
     return cells[:width]
 
 
-def _number_types(rows: list[list[str]], delimiter: str, settings: Reading) -> dict[int, Any]:
-    """The columns that Arrow may read as numbers at once, by the first rows. Should it fail, all are read as text.
+def _number_types(rows: list[list[str]], delimiter: str, settings: Reading) -> tuple[dict[int, Any], list[int]]:
+    """The columns that Arrow may read as numbers at once, by the first rows, and those of them with a decimal point.
 
-    Not the first and the last, whose spelling is usually needed.
+    Should it fail, all are read as text. So are the first and the last, whose spelling is usually needed.
     """
     cells = [cell for row in rows for cell in row]
     if settings.missing or settings.decimal == "," or any("," in cell and is_number(cell) for cell in cells):
-        return {}
-    has_point = delimiter in ", " or settings.decimal == "." or any(map(_SURELY_A_POINT.fullmatch, cells))
-    fits, kind = (_PLAIN_NUMBERS.fullmatch, pa.float64()) if has_point else (_WHOLE_NUMBERS.fullmatch, pa.int64())
-    columns = list(zip(*rows, strict=False))
-    return {index: kind for index in range(1, len(columns) - 1) if fits("\n".join(columns[index]))}
+        return {}, []
+    columns = dict(list(enumerate(map("\n".join, zip(*rows, strict=False))))[1:-1])
+    plain = [index for index, column in columns.items() if _PLAIN_NUMBERS.fullmatch(column)]
+    if delimiter in ", " or settings.decimal == ".":
+        return dict.fromkeys(plain, pa.float64()), [index for index in plain if "." in columns[index]]
+    if pointed := [index for index in plain if _SURELY_A_POINT.search(columns[index])]:
+        return dict.fromkeys(pointed, pa.float64()), pointed
+    return {index: pa.int64() for index in plain if _WHOLE_NUMBERS.fullmatch(columns[index])}, []
 
 
 def _regular_columns(

@@ -11,7 +11,7 @@ from imbfw.core.base.arrays import MOSTLY_ZERO, Arrays, Floats, Integers, Matrix
 from imbfw.core.base.errors import ImbfwError
 from imbfw.core.data.dataset import Data, natural_order
 from imbfw.core.reading.layout import lacks, match_names
-from imbfw.core.reading.sheet import Text, gist, unnamed
+from imbfw.core.reading.sheet import TRUTHS, Text, finder, gist, unnamed
 from imbfw.core.reading.source import quoted
 
 
@@ -23,7 +23,7 @@ def needs_encoding(data: Data) -> bool:
 class Encoding:
     """The columns of numbers come first, with the training mean in each gap. Then each category that the training
     rows hold has a column of 0 and 1; a missing or unseen category is 0 in all of them. Spellings such as
-    "true" and "TRUE" are one category.
+    "true", "TRUE" and 1 are one category.
     """
 
     fill: Floats
@@ -37,9 +37,9 @@ class Encoding:
         categories, given = {}, _categorical(data)
         for (position, names), column in zip(given.items(), _columns(train, list(given)), strict=True):
             codes = np.unique(column)
-            categories[position] = sorted(
-                {gist(names[int(code)]) for code in codes[~np.isnan(codes)]}, key=natural_order
-            )
+            spelling = str if data.columns and data.columns[position].declared else gist
+            held = {spelling(names[int(code)]) for code in codes[~np.isnan(codes)]}
+            categories[position] = sorted(held - {TRUTHS.get(name) for name in held}, key=natural_order)
         return cls(_means(train), categories, _names(data))
 
     @classmethod
@@ -81,8 +81,8 @@ class Encoding:
         """A sentence on the categories of `data` that no training row had, if there are any."""
         places, given = self._places(data), _categorical(data)
         for position, known in self.categories.items():
-            seen = set(known)
-            if new := [value for value in given.get(int(places[position]), ()) if gist(value) not in seen]:
+            find = finder(known)
+            if new := [value for value in given.get(int(places[position]), ()) if find(value) < 0]:
                 name = data.columns[places[position]].name if data.columns else position
                 return f"Unseen categories count as missing, such as {quoted(new[0])} in column {quoted(name)}."
         return ""
@@ -140,8 +140,7 @@ def _filled(numbers: Matrix, fill: Floats) -> Matrix:
 def _indicators(values: Floats, names: tuple[str, ...] | None, known: list[str]) -> sparse.csr_array:
     """Without `names`, the values are numbers that stand for the categories that are spelled like them."""
     text = Text.of_array(values)
-    place = {name: index for index, name in enumerate(known)}
     spellings = [names[int(value)] if names and value else value for value in text.values]
-    columns = np.array([place.get(gist(spelling), -1) for spelling in spellings])[text.codes]
+    columns = np.array(list(map(finder(known), spellings)))[text.codes]
     indptr = np.concatenate([[0], np.cumsum(columns >= 0)])
     return sparse.csr_array((np.ones(indptr[-1]), columns[columns >= 0], indptr), shape=(len(values), len(known)))

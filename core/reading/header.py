@@ -2,20 +2,22 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
-from itertools import pairwise
+from dataclasses import dataclass, field
 from typing import NamedTuple
+
+import numpy as np
 
 from imbfw.core.reading.dates import is_date
 from imbfw.core.reading.numbers import is_missing, is_number
 from imbfw.core.reading.settings import Reading
-from imbfw.core.reading.sheet import folded
+from imbfw.core.reading.sheet import TRUTHS, folded
 
 Row = Sequence[str]
 
 HEAD_ROWS = 100
 MOST_TITLE_ROWS = 30
-_USUAL_NAMES = frozenset({"id", "label", "labels", "class", "target", "category", "name", "type"})
+LABEL_NAMES = frozenset({"label", "labels", "class", "target", "category", "y"})
+_USUAL_NAMES = LABEL_NAMES - {"y"} | {"id", "name", "type"}
 
 
 @dataclass(frozen=True)
@@ -26,10 +28,19 @@ class Expected:
     """Folded; none if that file had no header."""
     text_columns: int = 0
     """How many columns may hold something other than a number."""
+    classes: Sequence[str] = ()
     sheet: str | None = None
     delimiter: str | None = None
     decimal: str | None = None
+    marks: dict[str, str] = field(default_factory=dict)
+    """By their position among the features, those with another decimal mark."""
     first_index: int | None = None
+    vectors: dict[str, int] = field(default_factory=dict)
+    """The length of each column of vectors, by its folded name."""
+    sparse_keys: Sequence[str] = ()
+    """The keys that some JSON records lacked."""
+    durations_as_ticks: bool = False
+    """Whether durations were read as the plain numbers that stand for them, in whatever unit they came."""
 
     def matches(self, row: Row) -> int:
         """How many of the names a row holds, if that makes it a header."""
@@ -86,7 +97,7 @@ def _is_title(rows: Sequence[Row], width: int) -> bool:
     row = rows[0]
     if is_comment(row):
         return len(row) != width or row[0] in ("#", "%") or row[0][1:2] == " "
-    return len(row) == 1 < width and not is_number(row[0])
+    return len(row) < width and not any(row[1:]) and not is_number(row[0])
 
 
 def _with_header(rows: Sequence[Row], index: int) -> Start:
@@ -109,8 +120,10 @@ def _is_header(row: Row, below: Sequence[Row], settings: Reading, expected: Expe
     cells = {index: cell for index, cell in enumerate(row) if not is_missing(cell, settings.missing)}
     words = {index: cell for index, cell in cells.items() if not _is_value(cell)}
     values = [cell for index, cell in cells.items() if index not in words]
-    if expected and (len(words) > expected.text_columns or not expected.names):
-        return len(words) > expected.text_columns or bool(values and below and _numbers_the_columns(values, below, {}))
+    if expected and sum(word.lower() not in TRUTHS for word in words.values()) > expected.text_columns:
+        return True
+    if expected and not expected.names:  # where text had no header before, numbers make none now
+        return bool(not expected.delimiter and values and below and _numbers_the_columns(values, below, {}))
     chosen = {folded(key) for key in (settings.label, settings.id, settings.split) if isinstance(key, str)}
     if chosen & set(map(folded, words.values())):
         return True
@@ -139,13 +152,18 @@ def _mostly_values(cells: list[str]) -> bool:
 
 def _numbers_the_columns(values: list[str], below: Sequence[Row], words: dict[int, str]) -> bool:
     """Names such as 0, 1, 2 from a data frame, or years or wavelengths beside a named column."""
-    if not all(value.isdecimal() and len(value) < 10 for value in values):
-        return False
-    numbers = list(map(int, values))
-    steps = {after - before for before, after in pairwise(numbers)}
-    if numbers[-1] == 0 and len(numbers) > 2:  # a label that was joined on as a frame of its own
-        numbers.pop()
-    if numbers == list(range(len(numbers))):
+    counted = values[:-1] if values[-1] == "0" and len(values) > 2 else values  # a label joined on as a frame
+    if counted == list(map(str, range(len(counted)))):
         fractions = any(is_number(cell) and not cell.isdecimal() for cell in below[0])
-        return len(numbers) > 4 or (len(numbers) > 1 and fractions)
-    return bool(words) and len(numbers) > 3 and len(steps) == 1 and min(steps) > 0
+        return len(counted) > 4 or (len(counted) > 1 and fractions)
+    return bool(words) and _is_scale(values) and not any(_is_scale(list(filter(is_number, row))) for row in below[:5])
+
+
+def _is_scale(cells: list[str]) -> bool:
+    """Whether the numbers run one way: in even steps, or for too long to be chance."""
+    try:
+        steps = np.diff([float(cell.replace(",", ".")) for cell in cells])
+    except ValueError:
+        return False
+    one_way = len(steps) > 2 and ((steps > 0).all() or (steps < 0).all())
+    return bool(one_way and (len(steps) > 8 or np.allclose(steps, steps[0])))

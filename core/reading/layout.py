@@ -1,5 +1,6 @@
 """Which of a sheet's columns is what: worked out for a file, kept as JSON, and laid over another file."""
 
+import re
 from collections import defaultdict
 from dataclasses import dataclass, field
 from itertools import product
@@ -9,13 +10,23 @@ import numpy as np
 
 from imbfw.core.base.arrays import Integers
 from imbfw.core.base.errors import ImbfwError, suggestion
-from imbfw.core.reading.kinds import DATES, UNUSED, Kind, empty_columns, kinds_of
+from imbfw.core.reading.header import LABEL_NAMES
+from imbfw.core.reading.kinds import DATES, ROW_IDS, UNUSED, Kind, empty_columns, kinds_of, unit_of
 from imbfw.core.reading.settings import Reading
 from imbfw.core.reading.sheet import Sheet, folded
 from imbfw.core.reading.source import quoted
 
 PARTS = ("train training tr", "val valid validation dev va", "test testing te")
-_ROW_IDS = ("row number", "row name")
+_SPLIT_NAME = re.compile(r"(.*[\W_])?(split|part|partition|fold|(sub|data)?set|mask|usage|train.?test)([\W_].*)?")
+_TREATMENTS = {
+    "category": "categories",
+    "duration": "times",
+    "row number": "left out as row numbers",
+    "row name": "left out as row names",
+    "prose": "left out as prose",
+    "empty": "left out as empty",
+    "ignored": "ignored",
+}
 PART_OF = {word: part for part, words in enumerate(PARTS) for word in words.split()}
 
 
@@ -27,6 +38,8 @@ class Layout:
     """The positions of "label", "id" and "split"."""
     kinds: dict[int, Kind] = field(default_factory=dict)
     """Of the other columns, those that are not plain numbers."""
+    units: dict[int, str] = field(default_factory=dict)
+    """Those of the amounts."""
 
     @classmethod
     def of(cls, sheet: Sheet, settings: Reading, id_column: int | None = None) -> "Layout":
@@ -41,15 +54,18 @@ class Layout:
         kinds.update(dict.fromkeys(categorical, "category"))
         kinds.update(dict.fromkeys(ignored, "ignored"))
         kinds = {position: kinds[position] for position in sorted(kinds.keys() - roles.values())}
-        return cls(sheet.width, sheet.names, roles, {key: kind for key, kind in kinds.items() if kind != "number"})
+        kinds = {position: kind for position, kind in kinds.items() if kind != "number"}
+        units = {position: unit_of(sheet.texts[position]) for position, kind in kinds.items() if kind == "amount"}
+        return cls(sheet.width, sheet.names, roles, kinds, units)
 
     @classmethod
     def from_json(cls, values: dict[str, Any]) -> "Layout":
-        kinds = {int(position): kind for position, kind in values["kinds"].items()}
-        return cls(values["width"], values["names"], values["roles"], kinds)
+        kinds, units = ({int(position): one for position, one in values[key].items()} for key in ("kinds", "units"))
+        return cls(values["width"], values["names"], values["roles"], kinds, units)
 
     def to_json(self) -> dict[str, Any]:
-        return {**vars(self), "kinds": {str(position): kind for position, kind in self.kinds.items()}}
+        by_position: dict[str, dict[int, Any]] = {"kinds": self.kinds, "units": self.units}
+        return vars(self) | {key: {str(at): one for at, one in given.items()} for key, given in by_position.items()}
 
     @property
     def features(self) -> Integers:
@@ -60,7 +76,7 @@ class Layout:
         """For each of these columns, its position in another sheet, or -1. Every feature has one."""
         features = self.features
         if self.names and sheet.names:
-            places = np.array(match_names(self.names, sheet.names))
+            places: Integers = np.array(match_names(self.names, sheet.names))
             if absent := [self.names[position] for position in features[places[features] < 0]]:
                 spare = [sheet.names[position] for position in np.setdiff1d(np.arange(sheet.width), places)]
                 raise ImbfwError(f"{sheet.source} {lacks(absent, spare[:1000])}")
@@ -84,7 +100,7 @@ class Layout:
             if len(present) == width:
                 places = np.full(self.width, -1)
                 places[present] = offered[:width]
-                if not any(_has_fractions(sheet, places[one]) for one, kind in self.kinds.items() if kind in _ROW_IDS):
+                if not any(_has_fractions(sheet, places[one]) for one, kind in self.kinds.items() if kind in ROW_IDS):
                     return places
         raise ImbfwError(
             f"{sheet.source} has {widths[0]:,} columns. The model was fitted on {self.width:,}, of which "
@@ -99,14 +115,14 @@ class Layout:
             facts += [f"{role} from {sheet.title(position)}" for role, position in self.roles.items()]
         groups = defaultdict(list)
         for position, kind in self.kinds.items():
-            left_out = "ignored" if kind == "ignored" else f"left out as {kind}{'s' * (kind != 'empty')}"
-            groups[left_out if kind in UNUSED else "dates" if kind in DATES else "categories"].append(position)
-        for treatment, positions in groups.items():
-            more = f" and {len(positions) - 3:,} more" * (len(positions) > 3)
+            groups["date" if kind in DATES else kind].append(position)
+        for kind, positions in groups.items():
+            listed = positions if kind in UNUSED else positions[:3]
+            more = f" and {len(positions) - len(listed):,} more" * (listed != positions)
             shown = [
-                sheet.title(one).removeprefix("column " * bool(sheet.names and sheet.names[one])) for one in positions
+                sheet.title(one).removeprefix("column " * bool(sheet.names and sheet.names[one])) for one in listed
             ]
-            facts.append(f"{treatment}: {', '.join(shown[:3])}{more}")
+            facts.append(f"{_TREATMENTS.get(kind, f'{kind}s')}: {', '.join(shown)}{more}")
         sentence = "; ".join(facts)
         return sentence and f"{sentence[0].upper()}{sentence[1:]}."
 
@@ -166,16 +182,33 @@ def _roles(
         raise ImbfwError(f"{sheet.source}: `label`, `id` and `split` must be different columns.")
     if id_column is not None:
         roles.setdefault("id", id_column)
-    for position, text in sheet.texts.items():
-        if position not in {*roles.values(), *wanted} and text.iso_days is None and text.n_distinct <= len(PART_OF):
-            parts = {PART_OF.get(value.lower()) for value in text.counts}
-            if None not in parts and {0, 2} <= parts:
-                roles.setdefault("split", position)
-    if "label" not in roles and not sheet.matrix:
+    free = set() if sheet.matrix else set(range(sheet.width)) - ignored - set(roles.values())
+    if "label" not in roles:
         # A delimiter at the end of each line makes a last column with no name and no values.
-        blank = {position for position in empty_columns(sheet) if not (sheet.names and sheet.names[position])}
-        if free := set(range(sheet.width)) - ignored - blank - set(roles.values()):
-            roles["label"] = max(free)
+        free -= {position for position in empty_columns(sheet) if not (sheet.names and sheet.names[position])}
+    splits = [] if "split" in roles else [one for one in sorted(free - wanted) if _holds_parts(sheet, one)]
+    if splits:
+        position = next((one for one in splits if _SPLIT_NAME.fullmatch(_name(sheet, one))), None)
+        if position is None and "label" not in roles and splits[0] == max(free):
+            raise ImbfwError(
+                f"{sheet.source}: {sheet.title(splits[0])}, the last, may hold the classes or the split. "
+                "Set `label` to the column of classes."
+            )
+        roles["split"] = splits[0] if position is None else position
+    if "label" not in roles and (free := free - set(roles.values())):
+        roles["label"] = max(free)
     if "label" not in roles:
         raise ImbfwError(f'{sheet.source} has no labels. Add a column or an array "y", or set `label_file`.')
     return {role: roles[role] for role in ("label", "id", "split") if role in roles}
+
+
+def _name(sheet: Sheet, position: int) -> str:
+    return folded(sheet.names[position][:100]) if sheet.names else ""
+
+
+def _holds_parts(sheet: Sheet, position: int) -> bool:
+    text = sheet.texts.get(position)
+    if text is None or _name(sheet, position) in LABEL_NAMES or text.iso_days is not None:
+        return False
+    parts = {PART_OF.get(value.lower()) for value in text.counts} if text.n_distinct <= len(PART_OF) else set()
+    return None not in parts and {0, 2} <= parts

@@ -19,14 +19,24 @@ def read_table(path: Path, settings: Reading) -> Data:
 
 
 def read_graph(path: Path, edges: Path | None, settings: Reading) -> Data:
-    sheet = read_sheet(path, settings)
-    if (found := edges_for(path, edges, sheet, settings)) is None:
+    data = _read(path, edges, settings)
+    if data.graph is None:
         raise ImbfwError(f'{path} holds no edges. Give a file of them as `edges`, or add an array "edge_index".')
-    return data_of(sheet, settings, found)
+    return data
 
 
 def read_data(path: AnyPath, edges: AnyPath | None = None, **settings: Any) -> Data:
     """A graph if there are edges: given, within an .npz or .mat, or beside a LINQS .content. Otherwise a table."""
-    path, reading = Path(path), Reading(**settings)
-    sheet = read_sheet(path, reading)
-    return data_of(sheet, reading, edges_for(path, edges, sheet, reading))
+    return _read(Path(path), edges, Reading(**settings))
+
+
+def _read(path: Path, edges: AnyPath | None, settings: Reading) -> Data:
+    whole = read_sheet(path, settings, every_row=edges is not None and settings.label_file is None)
+    sheet = read_sheet(path, settings) if whole.empty_rows else whole
+    data = data_of(sheet, settings, edges_for(path, edges, sheet, settings))
+    if data.ids is None and whole.empty_rows and whole.empty_rows[0] < len(sheet):
+        raise ImbfwError(
+            f"{path}, {whole.place(whole.empty_rows[0])}: the row is empty, and the edges name nodes by position, "
+            "so it matters whether it is one. Remove it, or give the nodes a column of ids."
+        )
+    return data

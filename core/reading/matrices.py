@@ -19,7 +19,7 @@ LABELS = ("y", "labels", "label", "node_labels", "target", "gnd", "group")
 EDGES = ("edge_index", "edges", "adj", "adj_matrix", "adjacency", "network")
 IDS = ("ids", "id", "node_names")
 MASKS = ("train_mask", "val_mask", "test_mask")
-_OTHERS = ("class_names", "attr_names", "feature_names", "split", *MASKS)
+_OTHERS = ("class_names", "attr_names", "feature_names", "split", *MASKS, *(f"{name}s" for name in MASKS))
 
 
 def named(arrays: dict[str, Any], names: tuple[str, ...]) -> Any:
@@ -56,6 +56,7 @@ def sheet_of_arrays(source: str, arrays: dict[str, Any], settings: Reading, *, m
         label, classes = label_column(source, labels, n_rows, named(arrays, ("class_names",)), minus_one_is_class)
     sheet = Sheet.of_matrix(source, sparse.csr_array(features) if sparse.issparse(features) else features, label)
     sheet.classes = classes
+    sheet.notes += [] if labels is None or minus_one_is_class else minus_one_note(labels)
     names = named(arrays, ("attr_names", "feature_names"))
     if names is not None and names.size == features.shape[1]:
         sheet.names = [*map(spelled, names.ravel().tolist()), *[""] * len(sheet.texts)]
@@ -64,10 +65,10 @@ def sheet_of_arrays(source: str, arrays: dict[str, Any], settings: Reading, *, m
             column = Text.of_array(_vector(source, values, n_rows, f"{role}s"))
             if key is not None or role == "split" or len(column.counts) == n_rows:
                 sheet.append(role, column)
-    train, validation, test = (named(arrays, (name,)) for name in MASKS)
+    train, validation, test = (named(arrays, (name, f"{name}s")) for name in MASKS)
     if train is not None and test is not None:
         masks = (train, np.zeros(n_rows) if validation is None else validation, test)
-        sheet.split = Split(*(np.flatnonzero(_vector(source, _first(mask), n_rows, "mask entries")) for mask in masks))
+        sheet.split = Split(*(_masked_rows(source, mask, n_rows) for mask in masks))
     return sheet
 
 
@@ -83,13 +84,18 @@ def label_column(
         labels[marked.row] = marked.col
     labels = _vector(source, labels, n_rows, "labels")
     column = Text.of_array(labels)
-    if labels.dtype.kind in "if" and not minus_one_is_class:
+    if column.value_type in (int, float) and not minus_one_is_class:
         column = column.mapped(lambda value: "" if value == str(UNLABELLED) else value)
     classes = () if names is None else tuple(map(spelled, names.ravel().tolist()))
     by_number = {str(number): name for number, name in enumerate(classes)}
     if not classes or len(set(classes) - {""}) < len(classes) or not column.counts.keys() <= by_number.keys():
         return column, None
     return replace(column.mapped(lambda value: by_number.get(value, "")), value_type=str), classes
+
+
+def minus_one_note(labels: Any) -> list[str]:
+    count = 0 if sparse.issparse(labels) or labels.dtype.kind not in "ifO" else np.count_nonzero(labels == UNLABELLED)
+    return ["the label -1 means unlabelled (as text, it would be a class)"] * bool(count)
 
 
 def edge_pairs(source: str, edges: Any, n_nodes: int) -> Any:
@@ -130,6 +136,10 @@ def _vector(source: str, values: Any, n_rows: int, what: str) -> Any:
     return dense(values).ravel()
 
 
-def _first(mask: Any) -> Any:
-    """Some benchmarks keep several splits side by side."""
-    return mask[:, 0] if mask.ndim == 2 and min(mask.shape) > 1 else mask
+def _masked_rows(source: str, mask: Any, n_rows: int) -> Any:
+    """Some benchmarks keep several splits side by side, of which this is the first."""
+    if mask.ndim == 2 and min(mask.shape) > 1:
+        mask = mask[:, 0] if mask.shape[0] == n_rows else mask[0]
+    if not np.isin(flags := _vector(source, mask, n_rows, "mask entries"), (0, 1)).all():
+        raise ImbfwError(f"{source}: a mask holds true or false for each row, not positions.")
+    return np.flatnonzero(flags)

@@ -8,13 +8,15 @@ from typing import Any
 import numpy as np
 
 from imbfw.core.base.arrays import Floats
+from imbfw.core.reading.sheet import TRUTHS
 
 _SPREADSHEET_ERRORS = {"#n/a", "#div/0!", "#value!", "#num!", "#ref!", "#name?", "#null!"}
 MISSING = {"", "?", "-", "--", ".", "–", "—", "na", "n/a", "n.a.", "<na>", "nan", "null", "none"} | _SPREADSHEET_ERRORS
 PROBE = 20  # cells that are tried before a whole column is, since a conversion that fails is slow
 
 _BLANKS = " '’\u00a0\u202f"
-_ORNAMENTS = "[ \u00a0]?[$€£¥%][ \u00a0]?"
+CURRENCY_SIGNS = "$£¥֏৳฿\u20a0-\u20bf"
+_ORNAMENTS = f"[ \u00a0]?[{CURRENCY_SIGNS}%][ \u00a0]?"
 _PLAIN = {
     mark: rf"^[+-]?(([0-9]+|[1-9][0-9]{{0,2}}([{group}{_BLANKS}][0-9]{{3}})+)([{mark}][0-9]*)?|[{mark}][0-9]+)"
     r"([eE][+-]?[0-9]+)?$"
@@ -22,11 +24,11 @@ _PLAIN = {
 }
 _REWRITES = ((_ORNAMENTS, ""), ("^−", "-"), (r"^\((.*)\)$", r"-\1"), (r"^(.*[0-9])-$", r"-\1"))
 _ANY = re.compile("|".join(_PLAIN.values()) + "|^[+-]?inf(inity)?$", re.IGNORECASE)
-_ORNATE = re.compile("[$€£¥%−(]|[0-9]-$")
+_ORNATE = re.compile(f"[{CURRENCY_SIGNS}%−(]|[0-9]-$")
 
 
 def is_missing(cell: str, further: Collection[str] = ()) -> bool:
-    return cell.lower() in MISSING or cell in further
+    return (word := cell.lower()) in MISSING or (bool(further) and word in map(str.lower, further))
 
 
 def is_number(cell: str) -> bool:
@@ -34,6 +36,10 @@ def is_number(cell: str) -> bool:
         for pattern, replacement in _REWRITES:
             cell = re.sub(pattern, replacement, cell)
     return bool(_ANY.match(cell))
+
+
+def is_number_or_truth(cell: str) -> bool:
+    return is_number(cell) or cell.lower() in TRUTHS
 
 
 def readings(cells: Any, missing: Collection[str] = ()) -> dict[str, Floats]:
@@ -64,6 +70,9 @@ def readings(cells: Any, missing: Collection[str] = ()) -> dict[str, Floats]:
         return {**_under(".", cells), ",": values}  # plain decimal commas, for which no pattern need be compiled
     scale: Any = 1.0
     if _any(pc.match_substring_regex(cells, _ORNATE.pattern)):
+        signs = pc.unique(pc.struct_field(pc.extract_regex(cells, f"(?P<sign>[{CURRENCY_SIGNS}])"), 0))
+        if len(signs.drop_null()) > 1:  # amounts in several currencies cannot be compared
+            return {}
         scale = np.where(np.asarray(pc.fill_null(pc.ends_with(cells, "%"), False)), 100.0, 1.0)
         for pattern, replacement in _REWRITES:
             cells = pc.replace_substring_regex(cells, pattern, replacement)

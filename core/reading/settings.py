@@ -30,7 +30,7 @@ def _encoding(name: str) -> str:
 
 ColumnKey = Annotated[str | int, PlainValidator(_column)]
 ColumnKeys = Annotated[tuple[ColumnKey, ...], BeforeValidator(_listed)]
-DateOrder = Literal["day-first", "month-first"]
+DateOrder = Literal["day-first", "month-first", "year-first"]
 
 
 class Reading(Settings):
@@ -59,12 +59,20 @@ class Reading(Settings):
     decimal: Literal[".", ","] | None = None
     """The decimal mark, where numbers such as 1,234 leave it open."""
     date_order: DateOrder | None = None
-    """How to read dates such as 01/02/2024, where the column leaves it open."""
+    """How to read dates such as 01/02/2024 or 24-02-01."""
     encoding: Annotated[str, AfterValidator(_encoding)] = "utf-8"
-    """The encoding of a text file."""
+    """The encoding of a text file that has no byte-order mark."""
     sheet: str | None = None
     """The sheet of a workbook; the first that holds a table by default."""
     label_file: InputFile | None = None
     """A file with one label on each line, for data that has none."""
     n_features: int | None = Field(default=None, ge=1, le=limits.MAX_COLUMNS)
     """The width of a libsvm file whose last columns are all zero."""
+    source: ColumnKey | None = None
+    """Of a graph's edges, the column in which each begins; found from the header by default."""
+    target: ColumnKey | None = None
+    """Of a graph's edges, the column in which each ends."""
+    count_from: int | None = Field(default=None, ge=0, le=1)
+    """Says that the edges name nodes by their position, counted from 0 or from 1."""
+    unknown_ids: Literal["refuse", "drop"] | None = None
+    """Whether edges that name no known node stop the command, as by default, or are left out."""

@@ -12,7 +12,11 @@ from scipy import sparse
 
 from imbfw.core.base.arrays import Floats, Integers, Matrix
 from imbfw.core.data.dataset import Split, spelled, type_of
+from imbfw.core.reading.ids import canonical_id
+from imbfw.core.reading.settings import DateOrder
 from imbfw.core.reading.source import quoted
+
+TRUTHS = {"true": "1", "false": "0"}
 
 
 @dataclass(eq=False)
@@ -25,6 +29,10 @@ class Text:
     """Whether the file itself says that these are categories."""
     value_type: type | None = None
     """bool, int, float or str, where the source has types."""
+    declared_string: bool = False
+    """Whether the file itself says that these are text, however like numbers they look."""
+    date_order: DateOrder | None = None
+    """That of the format which the file declares for these dates."""
 
     @classmethod
     def of(cls, cells: Iterable[str]) -> "Text":
@@ -40,7 +48,7 @@ class Text:
 
     def mapped(self, change: Callable[[str], str]) -> "Text":
         merged = Text.of(map(change, self.values))
-        return Text(merged.codes[self.codes], merged.values, self.declared, self.value_type)
+        return Text(merged.codes[self.codes], merged.values, self.declared, self.value_type, self.declared_string)
 
     def cells(self) -> NDArray[np.object_]:
         return np.array(self.values, object)[self.codes]
@@ -63,6 +71,11 @@ class Text:
     @cached_property
     def iso_days(self) -> Floats | None:
         """Each row's day since 1970, where a quick reading as ISO dates is at hand."""
+        return None
+
+    @cached_property
+    def durations(self) -> tuple[Floats, int] | None:
+        """Each row's ticks, and how many make a second, where the source has a type for durations."""
         return None
 
     def first_row(self, value: str) -> int:
@@ -88,8 +101,14 @@ class Sheet:
     """Whether the format keeps the features apart as one matrix, so that none of them can be a label or an id."""
     unused: frozenset[int] = frozenset()
     """Columns that the file itself says are no features."""
-    doubts: dict[int, tuple[int, str]] = field(default_factory=dict)
-    """For a column that cannot be a feature without a further setting: a row that shows it, and why."""
+    doubts: dict[int, str] = field(default_factory=dict)
+    """Why a column cannot be read. That matters only if it is needed."""
+    marks: dict[int, str] = field(default_factory=dict)
+    """The decimal mark of each column that can have only one."""
+    open_marks: dict[int, dict[str, Floats]] = field(default_factory=dict)
+    """Under each decimal mark, the columns that both fit. What `numbers` has for them is provisional."""
+    empty_rows: Sequence[int] = ()
+    """The rows with nothing in them, where the reader was asked for every row."""
     classes: tuple[str, ...] | None = None
     """The classes in their order, where the file numbers them."""
     split: Split | None = None
@@ -175,6 +194,29 @@ def folded(name: str) -> str:
 def gist(value: str) -> str:
     """A category however it was typed. In codes as short as "Co" and "CO", letter case tells them apart."""
     return folded(value).removesuffix(".").removesuffix(".0") if len(value) > 2 else value
+
+
+def essence(value: str) -> str:
+    """A value however any program spells it: the same for True and 1, for 007 and 7, and for No and no."""
+    plain = folded(value).removesuffix(".") or value
+    return TRUTHS.get(plain) or canonical_id(plain)
+
+
+def finder(known: Sequence[str]) -> Callable[[str], int]:
+    """Finds a value's position in `known`, by the closest spelling that fits just one; -1 if there is none."""
+    tables: dict[Callable[[str], str], dict[str, int]] = {}
+
+    def find(value: str) -> int:
+        for spelling in (str, gist, essence) if value else ():
+            if spelling not in tables:
+                table = tables[spelling] = {}
+                for position, key in enumerate(map(spelling, known)):
+                    table[key] = -1 if key in table else position
+            if (found := tables[spelling].get(spelling(value), -1)) >= 0:
+                return found
+        return -1
+
+    return find
 
 
 def unnamed(position: int) -> str:

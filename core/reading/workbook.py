@@ -29,7 +29,7 @@ _SHARED_TEXT = re.compile(rb"<(?:\w+:)?si[\s/>]")
 _SHARED_USE = re.compile(rb"""t\s*=\s*["']s["'][^<>]*+>\s*<(?:\w+:)?v>(\d{1,9})<""")
 
 
-def read_workbook(path: Path, settings: Reading, expected: Expected | None = None) -> Sheet:
+def read_workbook(path: Path, settings: Reading, expected: Expected | None = None, every_row: bool = False) -> Sheet:
     with reading(path, "an Excel workbook"):
         _check_size(path)
         with CalamineWorkbook.from_path(path) as book:
@@ -38,26 +38,28 @@ def read_workbook(path: Path, settings: Reading, expected: Expected | None = Non
                 raise ImbfwError(f"{path} has no sheet {quoted(settings.sheet)}. {suggestion(settings.sheet, names)}")
             visible = [one.name for one in book.sheets_metadata if one.visible == type(one.visible).Visible]
             visible = [expected.sheet] if expected and expected.sheet in visible else visible
-            tab = _first_table(map(book.get_sheet_by_name, [settings.sheet] if settings.sheet else visible))
+            wanted = [settings.sheet] if settings.sheet else visible
+            tab = _first_table(book.get_sheet_by_name(name, load_merged_cells=True) for name in wanted)
             if tab is None or tab.start is None:
                 raise ImbfwError(f"{path} is empty.")
-            numbered = [
-                (number, row) for number, row in enumerate(tab.to_python(), tab.start[0] + 1) if _is_filled(row)
-            ]
-    rows = [row for _, row in numbered]
-    if not rows:
+            cells, merged, corner = tab.to_python(), tab.merged_cell_ranges, tab.start
+    filled = [index for index, row in enumerate(cells) if _is_filled(row)]
+    if not filled:
         raise ImbfwError(f"{path} is empty.")
-    start = find_start([list(map(_as_text, row)) for row in rows[:HEAD_ROWS]], settings, expected)
-    if start.first_data_row == len(rows):
+    start = find_start([list(map(_as_text, cells[index])) for index in filled[:HEAD_ROWS]], settings, expected)
+    if start.first_data_row == len(filled):
         raise ImbfwError(f"{path} has a header and no rows. If that is a row, set header = false.")
-    columns = list(map(_column, islice(zip(*rows[start.first_data_row :], strict=True), start.width)))
-    sheet = sheet_of(str(path), columns, start.names, settings, ".")
-    lines = [number for number, _ in numbered[start.first_data_row :]]
-    sheet.line_of = lines.__getitem__
+    body = filled[start.first_data_row :]
+    taken = range(filled[start.row] + bool(start.names), body[-1] + 1) if every_row else body
+    _fill_merged(path, cells, merged, corner, body[0])
+    columns = list(map(_column, islice(zip(*(cells[index] for index in taken), strict=True), start.width)))
+    sheet = sheet_of(str(path), columns, start.names, settings, expected)
+    sheet.line_of = lambda row: corner[0] + 1 + taken[row]
+    sheet.empty_rows = np.flatnonzero(~np.isin(taken, body)).tolist()
     if len(names) > 1:
         sheet.notes.append(f"sheet {quoted(tab.name)}")
     if start.row:
-        sheet.notes.append(f"table from line {numbered[start.row][0]}")
+        sheet.notes.append(f"table from line {corner[0] + 1 + filled[start.row]}")
     return sheet
 
 
@@ -69,9 +71,31 @@ def _is_filled(row: list[Any]) -> bool:
     return any(map(_as_text, row))
 
 
+def _fill_merged(path: Path, cells: list[list[Any]], merged: list[Any], corner: tuple[int, int], first: int) -> None:
+    """A cell that is merged over several rows holds for each of them, from the row `first` on."""
+    room = len(cells) * len(cells[0])
+    for (top, left), (bottom, _) in merged:
+        row, column = top - corner[0], left - corner[1]
+        if first <= row < len(cells) and 0 <= column < len(cells[row]):
+            below = cells[row + 1 : bottom - corner[0] + 1]
+            if (room := room - len(below)) < 0:
+                raise ImbfwError(f"{path} is damaged: its merged cells overlap.")
+            for other in below:
+                other[column] = cells[row][column]
+
+
 def _column(cells: tuple[Any, ...]) -> Any:
-    is_numbers = set(map(type, cells)) <= {int, float}
-    return pa.array(np.array(cells, float)) if is_numbers else pa.array(map(_as_text, cells), pa.large_string())
+    types = set(map(type, cells))
+    if types <= {int, float}:
+        return pa.array(np.array(cells, float))
+    if {type(cell) for cell in cells if cell != ""} <= {int, float}:
+        return pa.array(np.array([np.nan if cell == "" else cell for cell in cells], float))
+    texts = list(map(_as_text, cells))
+    if float in types:  # a fourth decimal keeps the number 1.234 from being taken for grouped digits
+        texts = [
+            text + "0" * (type(cell) is float and text[-4:-3] == ".") for cell, text in zip(cells, texts, strict=True)
+        ]
+    return pa.array(texts, pa.large_string())
 
 
 def _first_table(tabs: Iterable[CalamineSheet]) -> CalamineSheet | None:

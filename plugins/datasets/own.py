@@ -38,7 +38,7 @@ class _Own(Reading, Dataset):
 
 
 class Table(Tabular, _Own):
-    """Your own table: CSV, TSV, blank-separated text, gzip of those, xlsx, Parquet, ARFF, KEEL, libsvm, npz or .mat."""
+    """Your own table: CSV and its like, JSON Lines, ARFF, KEEL or libsvm, packed or not; xlsx, Parquet, npz or .mat."""
 
     @model_validator(mode="after")
     def _has_a_source(self) -> Self:
@@ -55,9 +55,9 @@ class Graph(_Own):
     nodes: InputFile | None = None
     """A table with a row for each node, in any format that `table` reads. It need have no features."""
     edges: InputFile | None = None
-    """A table whose first two columns hold the ids of each edge's ends."""
+    """A table with the ids of each edge's ends: in the columns that its header names so, or else the first two."""
     graph: Any = None
-    """In Python: a PyG Data, a networkx graph, an adjacency matrix (scipy, torch, torch-sparse) or a (2, E) array."""
+    """In Python: a PyG Data, a networkx graph, a frame of edges, an adjacency matrix or a (2, E) array."""
 
     @model_validator(mode="after")
     def _has_a_source(self) -> Self:

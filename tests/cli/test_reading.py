@@ -41,6 +41,6 @@ def test_audit_gets_the_graph_that_its_options_describe(cli, monkeypatch):
     options = "--label 0 --id key --edges edges.csv --set ignore=note --output out"
     cli("audit", "nodes.csv", *options.split())
 
-    ((data, name, output),) = calls
+    ((data, name, output, _),) = calls
     assert (data.classes, data.features.tolist(), data.graph.indices.tolist()) == (("p", "q"), [[1.5], [2.5]], [1, 0])
     assert (name, output) == ("nodes.csv", Path("out"))

@@ -1,6 +1,9 @@
 """Files as people save them give the result of a clean one, or a message that names the cause."""
 
+import bz2
 import gzip
+import io
+import zipfile
 
 import numpy as np
 import pandas as pd
@@ -57,6 +60,53 @@ def test_a_file_as_saved_gives_the_clean_result(read, form):
 def test_no_header_and_gzip(read):
     assert_clean(read(CLEAN.split("\n", 1)[1], id=0))
     assert_clean(read(gzip.compress(CLEAN.encode()), "rows.csv.gz", id=0))
+
+
+@pytest.mark.parametrize("encoding", ["utf-16", "utf-32", "utf-8-sig"])
+def test_a_byte_order_mark_declares_the_encoding(read, encoding):
+    assert_clean(read(CLEAN.encode(encoding), id="key"))
+    assert_clean(read(CLEAN.encode(encoding), id="key", encoding="cp1252"))
+
+
+def zipped(*names):
+    file = io.BytesIO()
+    with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED) as archive:
+        for name in names:
+            archive.writestr(name, CLEAN)
+    return file.getvalue()
+
+
+def test_other_packings(read):
+    assert_clean(read(zipped("export/rows.csv", "__MACOSX/export/._rows.csv"), "rows.zip", id="key"))
+    assert_clean(read(bz2.compress(CLEAN.encode()), "rows.csv.bz2", id="key"))
+    with pytest.raises(ImbfwError, match="holds 2 files"):
+        read(zipped("a.csv", "b.csv"), "rows.zip")
+
+
+def test_json(read, frame):
+    assert_clean(read(frame.to_json(orient="records", lines=True), "rows.jsonl", id="key"))
+    assert_clean(read(frame.to_json(orient="records", indent=2), "rows.json", id="key"))
+    with pytest.raises(ImbfwError, match="line 3: this is not JSON"):
+        read('{"a": 1}\n\n{"a": \n', "rows.jsonl")
+
+
+@pytest.mark.parametrize("names", ["400.5,401.0,401.5,402.0", "1990,2000,2010,2020", "9,8,7,6"])
+def test_numbers_in_even_steps_are_a_header(read, names):
+    assert len(read(f"{names},species\n" + "0.5,0.25,1,2,a\n0.5,0.25,1,2,b\n" * 3)) == 6
+
+
+def test_a_first_row_with_a_class_of_its_own_may_be_a_header(read):
+    content = "7157,672,1956,tissue\n" + "0.5,0.25,1,a\n0.5,0.25,1,b\n" * 15
+
+    with pytest.raises(ImbfwError, match="header = true"):
+        read(content)
+    assert [len(read(content, header=header)) for header in (True, False)] == [30, 31]
+
+
+def test_ditto_marks_do_not_swallow_rows_and_prose_may_span_lines(read):
+    with pytest.raises(ImbfwError, match="line 3: a quote opens a cell of 4 lines"):
+        read(column(["tv", '"', "tv", "radio", '"', "tv"]))
+    assert len(read(column(["tv", '"well, yes\nand, no"', "tv"]))) == 3
 
 
 @pytest.fixture
@@ -175,7 +225,12 @@ def test_a_gap_or_a_comma_far_down_is_read_as_one_near_the_top(read):
         (column(["unknown", "1.5", "2.5"]), '"unknown" is not a number.*`missing`', {"missing": "unknown"}, np.nan),
         (column(["inf", "1.5"]), "line 2.*infinite", {"missing": "inf"}, np.nan),
         (column(["Köln", "Köln"]).encode("cp1252"), "line 2.*`encoding`", {"encoding": "cp1252"}, 0),
-        (column([f"{row}.5 kg" for row in range(30)]), "unit", {"categorical": "value", "keep": "value"}, 0),
+        (
+            column([f"{row}.5 {'k' * (row % 2)}g" for row in range(30)]),
+            "unit",
+            {"categorical": "value", "keep": "value"},
+            0,
+        ),
         ("a,b,y\n1,2,Spam\n1,2,ham\n1,2,spam\n1,2,spam\n", "line 2.*spellings", {"spellings": "merge"}, 2),
     ],
 )
@@ -189,7 +244,7 @@ def test_an_ambiguous_file_names_the_setting_that_settles_it(read, content, mess
 def test_spellings_of_a_label(read):
     content = "x,y\n1,cafe\u0301\n1,café\n1,café\n1,Café\n1,a\n1,A\n"
 
-    assert read(content, spellings="merge").classes == ("A", "a", "café")
+    assert read(content, spellings="merge").classes == ("A", "café")
     assert read(content, spellings="keep").classes == ("A", "Café", "a", "café")
 
 

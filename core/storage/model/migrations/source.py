@@ -4,4 +4,9 @@ from imbfw.core.base.arrays import Arrays
 
 
 def from_format_1(facts: dict[str, Any], arrays: Arrays) -> None:
-    """The form is the same."""
+    """It knew no amounts with a unit, and read a duration as its plain ticks, whose unit it did not keep."""
+    source = facts["source"]
+    source |= {"units": {}, "classes": facts["classes"]}
+    source["found"]["durations_as_ticks"] = True
+    # The columns' kinds hold the order too. As a setting, it would now also turn dates such as 02.01.2024 round.
+    source["settings"].pop("date_order", None)
