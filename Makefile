@@ -13,6 +13,7 @@ PREFERRED = $(if $(filter file,$(origin PYTHON)),$(call find_python,python$(shel
 VENV_PYTHON = $(or $(PREFERRED),$(call find_python,$(PYTHON)),$(PYTHON))
 
 # PyG, torch-sparse and imbalanced-learn hold torch and scikit-learn back, so they have an environment of their own.
+# PyG also needs Python 3.14.
 PEERS ?= .venv-peers
 WITH_PEERS = $(MAKE) --no-print-directory VENV=$(PEERS) EXTRAS=peers
 
@@ -63,7 +64,7 @@ sanitize: $(VENV)/.$(EXTRAS)
 
 # For a GPU machine with no network: what imbfw needs beyond torch and the scientific stack. See docs/gpu.md.
 GPU_PYTHON ?= 3.12
-GPU_NEEDS ?= cloudpickle jinja2 joblib nanobind pydantic safetensors scikit-build-core threadpoolctl tomli-w
+GPU_NEEDS ?= cloudpickle jinja2 joblib nanobind pydantic python-calamine safetensors scikit-build-core threadpoolctl tomli-w
 
 gpu-wheels:
 	rm -rf wheels
@@ -71,7 +72,7 @@ gpu-wheels:
 	  $(foreach tag,_2_28 _2_17 2014,--platform manylinux$(tag)_x86_64) $(GPU_NEEDS)
 
 # Uses $(PYTHON) as it is, with its own torch, and downloads nothing. Both may be older than pyproject.toml asks.
-INTO_GPU_SITE = $(PYTHON) -m pip install -q --no-index --no-deps --target build/gpu/site
+INTO_GPU_SITE = $(PYTHON) -m pip install -q --no-index --no-deps --upgrade --target build/gpu/site
 ON_GPU = $(call with_site,$(PYTHON),build/gpu/site)
 SMALL_CASES = 'gpu and (equal_the_cpu or equals_the_cpu_with or overflow or in_chunks or in_kind or any_k and 513)'
 
