@@ -58,7 +58,7 @@ def test_inductive_fitting_ignores_the_features_of_test_nodes(small_graph, name,
     def fitted(features):
         (fold,) = folds(replace(data, features=features), Given(setting="inductive"), 0, "data")
         model = quick(name).fit(imbfw.Task(fold.train, fold.validation))
-        return model.arrays, quick(name).predict(model, fold.validation)
+        return dict(model.arrays), quick(name).predict(model, fold.validation)
 
     np.testing.assert_equal(fitted(features), fitted(changed))
 
