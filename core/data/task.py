@@ -1,6 +1,6 @@
 """All that a method is given. Nothing here holds a test label or refers to an object that does."""
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
@@ -13,7 +13,7 @@ from imbfw.core.base.seeds import generator
 from imbfw.core.data.columns import Cells
 from imbfw.core.data.edges import Edges
 from imbfw.core.data.neighbourhood import Neighbourhood
-from imbfw.core.data.stratify import stratified_parts
+from imbfw.core.data.splitting import Splitter
 
 VALIDATION_SHARE = 0.2
 
@@ -70,6 +70,19 @@ class View(Cache):
         time, groups, known = (_of(rows, values) for values in (self.time, self.groups, self.known_labels))
         return View(features, graph, self.ids[rows], cells, time, groups, edge_list, known)
 
+    def until(self, moment: float) -> "View":
+        """Without the rows and the edges that are dated later."""
+        view = self
+        if self.time is not None and (later := self.time > moment).any():
+            view = self.restricted(np.flatnonzero(~later))
+        edges = view.edge_list
+        if edges is None or edges.time is None or not (later := edges.time > moment).any():
+            return view
+        kept = np.flatnonzero(~later)
+        ends, attributes = edges.ends[:, kept], edges.attributes and edges.attributes[kept]
+        edges = replace(edges, ends=ends, attributes=attributes, time=edges.time[kept])
+        return replace(view, graph=Neighbourhood.from_edges(ends, len(view)), edge_list=edges)
+
 
 @dataclass(frozen=True, eq=False)
 class Part(Cache):
@@ -95,6 +108,13 @@ class Part(Cache):
     @cached_property
     def features(self) -> Matrix:
         return compact(self.view.features[self.rows])
+
+    def in_its_time(self) -> "Part":
+        """The same rows, in a view of nothing later than the last of them."""
+        time = self.view.time
+        if time is None or (view := self.view.until(moment := time[self.rows].max())) is self.view:
+            return self
+        return Part(view, (np.cumsum(~(time > moment)) - 1)[self.rows])
 
     def with_labels(self, labels: Integers, n_classes: int) -> "LabelledPart":
         labelled = LabelledPart(self.view, self.rows, labels, n_classes)
@@ -129,6 +149,10 @@ class LabelledPart(Part):
         labels[self.rows] = self.labels
         return labels
 
+    @property
+    def splitter(self) -> Splitter:
+        return Splitter(self.labels, _of(self.rows, self.view.time), _of(self.rows, self.view.groups))
+
     def take(self, positions: Integers) -> "LabelledPart":
         return LabelledPart(self.view, self.rows[positions], self.labels[positions], self.n_classes)
 
@@ -143,15 +167,30 @@ class Task:
     """How much each training row counts, if the data says so."""
 
     def with_validation(self) -> "Task":
-        """Where there is no validation part, set aside a stratified 20% of training, if that is any row at all."""
+        """Where there is no validation part, set aside 20% of training, if that is any row at all.
+
+        It is stratified, holds whole groups, and is the latest where the rows have times.
+        """
         if self.validation is not None:
             return self
         shares = (1 - VALIDATION_SHARE, VALIDATION_SHARE)
-        kept, held = stratified_parts(self.train.labels, shares, generator(self.seed, "validation"))
-        if not len(held):
-            return self
-        train, validation = self.train.take(kept), self.train.take(held)
-        return replace(self, train=train, validation=validation, weights=_of(kept, self.weights))
+        return self._holding_out(*self.train.splitter.parts(shares, generator(self.seed, "validation"))) or self
+
+    def folds(self, count: int) -> Iterator["Task"]:
+        """At most `count` tasks, each validated on other training rows: `self.train.positions[task.validation.rows]`.
+
+        They respect time and groups, and each trains on every class. So some rows may be held out in none.
+        """
+        pairs = self.train.splitter.folds(count, generator(self.seed, "folds"))
+        return filter(None, (self._holding_out(kept, left) for kept, left in pairs))
+
+    def _holding_out(self, kept: Integers, left: Integers) -> "Task | None":
+        kept, left = self.train.splitter.with_every_class(kept, left)
+        if not len(left):
+            return None
+        train = self.train.take(kept)
+        train = train.unlabelled.in_its_time().with_labels(train.labels, train.n_classes)
+        return replace(self, train=train, validation=self.train.take(left), weights=_of(kept, self.weights))
 
 
 @dataclass(frozen=True)
