@@ -10,6 +10,7 @@ COMPONENTS = {
     "pagerank": "propagated:PageRank",
     "hops": "propagated:Hops",
     "components": "propagated:Components",
+    "edge-aggregates": "aggregates:EdgeAggregates",
     "neighbour-labels": "labels:NeighbourLabels",
     "neighbour-classes": "labels:NeighbourClasses",
 }
