@@ -82,6 +82,8 @@ install-gpu:
 	PYTHONPATH="$(abspath build/gpu/site)" $(INTO_GPU_SITE) --no-build-isolation --ignore-requires-python . \
 	  -Cbuild-dir=build/gpu/cmake -Ccmake.define.IMBFW_CUDA=ON -Ccmake.define.nanobind_ROOT="$(abspath build/gpu/site/nanobind)"
 
+# The older libraries there have warnings of their own, which fail no test.
+test-gpu: export PYTEST_ADDOPTS += -W default
 test-gpu:
 	@$(PYTHON) -c 'import sys, torch; sys.exit(0 if torch.cuda.is_available() else "test-gpu needs a GPU that torch can use.")'
 	$(MAKE) --no-print-directory install-gpu
