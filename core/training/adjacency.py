@@ -14,6 +14,7 @@ from imbfw.core import ops
 from imbfw.core.base.arrays import Floats, Integers
 from imbfw.core.base.errors import ImbfwError
 from imbfw.core.neighbours.propagation import symmetric_weights
+from imbfw.core.training.edge_weights import WeightedGraph
 
 ATTENTION_SLOPE = 0.2
 
@@ -30,6 +31,9 @@ class Adjacency:
     degrees: Integers
     """Of each input node in the whole view, without its self-loop."""
     device: str
+    weighted: WeightedGraph | None = None
+    nodes: Integers | None = None
+    """Of each input node, its row in `weighted`."""
 
     def __len__(self) -> int:
         """The number of output nodes."""
@@ -57,7 +61,8 @@ class Adjacency:
 
     @cached_property
     def _symmetric(self) -> Any:
-        return self._operand(self._unbiased(symmetric_weights(self.indptr, self.indices, self.degrees + 1), own=True))
+        weights = symmetric_weights(self.indptr, self.indices, self.degrees + 1)
+        return self._operand(self._unbiased(weights, own=True, symmetric=True))
 
     @cached_property
     def _mean(self) -> Any:
@@ -70,9 +75,12 @@ class Adjacency:
     def _entries(self, of_rows: Floats) -> Floats:
         return np.repeat(of_rows.astype(np.float32), np.diff(self.indptr))
 
-    def _unbiased(self, weights: Floats, own: bool) -> Floats:
+    def _unbiased(self, weights: Floats, own: bool, symmetric: bool = False) -> Floats:
         """Raised by the share of each row's neighbours that a sample left out. Without `own`, self-loops get 0."""
         lengths, degrees = np.diff(self.indptr), self.degrees[: len(self)]
+        if self.weighted is not None and self.nodes is not None:
+            owners = np.repeat(self.nodes[: len(self)], lengths)
+            weights *= self.weighted.factors(owners, self.nodes[self.indices], symmetric=symmetric)
         if not own or len(self.indices) < degrees.sum() + len(self):
             factors = self._entries(degrees / (lengths - 1).clip(min=1))
             factors[self.indices == np.repeat(np.arange(len(self), dtype=np.int32), lengths)] = own

@@ -1,12 +1,13 @@
 from __future__ import annotations
 
 from abc import abstractmethod
-from typing import TYPE_CHECKING, ClassVar
+from typing import TYPE_CHECKING, ClassVar, Self
 
 import numpy as np
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from imbfw.core.base.arrays import Arrays
+from imbfw.core.base.errors import ImbfwError
 from imbfw.core.components.component import Component
 
 if TYPE_CHECKING:
@@ -23,9 +24,18 @@ class Backbone(Component):
 
     has_hidden_values: ClassVar[bool] = True
     uses_edges: ClassVar[bool] = True
+    takes_edge_weights: ClassVar[bool] = True
 
     layers: int = Field(default=2, ge=1, le=256)
     """The depth: how many steps away a node's inputs lie."""
+    edge_weight: str | None = None
+    """The column of the edges that holds their weights, or "count" for their repeats. By default all are alike."""
+
+    @model_validator(mode="after")
+    def _can_weigh(self) -> Self:
+        if self.edge_weight is not None and not self.takes_edge_weights:
+            raise ImbfwError('this backbone has no use for `edge_weight`. Leave it out, or use "gcn" or "graphsage".')
+        return self
 
     @property
     def rate_and_decay(self) -> tuple[float, float]:

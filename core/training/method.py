@@ -21,6 +21,7 @@ from imbfw.core.training.adjacency import adjacency_type
 from imbfw.core.training.augmenter import Augmenter
 from imbfw.core.training.backbone import Backbone
 from imbfw.core.training.batch import Batch, Output, Weights
+from imbfw.core.training.edge_weights import weighted, weights_of
 from imbfw.core.training.loss import Loss, RowWeighted
 from imbfw.core.training.plan import Plan, is_large, is_large_table
 from imbfw.core.training.preparation import Preparation
@@ -103,6 +104,8 @@ class GraphMethod(Method):
         adjacency_type(self.backend)
         view, plan, layers = task.train.view, self.plan(task.train), self.backbone.layers
         self.backbone.check(view)
+        if self.backbone.edge_weight is not None:
+            weights_of(view, self.backbone.edge_weight)
         if self.augmenters and not plan.is_full_batch:
             raise ImbfwError(
                 f"augmenters work on the whole graph in every step, and these {len(view):,} nodes train in "
@@ -170,5 +173,6 @@ class GraphMethod(Method):
         return Preparation.fit(train, scale, self.n_neighbors, self.search)
 
     def _input[P: Part](self, part: P) -> P:
-        view = self.backbone.input_view(part.view)
+        name = self.backbone.edge_weight
+        view = self.backbone.input_view(part.view if name is None else weighted(part.view, name))
         return part if view is part.view else part.cached(view, lambda: replace(part, view=view))

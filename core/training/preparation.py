@@ -72,7 +72,8 @@ class Preparation:
         latest: dict[bytes, View] = view.cached("scaled views", dict)  # of one fold, so that memory stays flat
         if self._digest not in latest:
             latest.clear()
-            latest[self._digest] = View(self.scaling.as_float32(view.features), view.edges, view.ids)
+            scaled = self.scaling.as_float32(view.features)
+            latest[self._digest] = View(scaled, view.edges, view.ids, edge_list=view.edge_list)
         return replace(part, view=latest[self._digest])
 
     def _attached[P: Part](self, part: P) -> P:

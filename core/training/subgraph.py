@@ -12,6 +12,7 @@ from imbfw.core.base.arrays import Integers
 from imbfw.core.data.neighbourhood import Neighbourhood
 from imbfw.core.data.task import View
 from imbfw.core.training.adjacency import Adjacency, adjacency_type
+from imbfw.core.training.edge_weights import WeightedGraph
 from imbfw.core.training.plan import is_large
 
 type Features = "torch.Tensor | ops.SparseMatrix"
@@ -39,6 +40,12 @@ class Subgraph:
     """The edges of all layers but the last, where they are not the view's."""
     lasting: bool = True
     """Whether it serves more than one step."""
+    weighted: WeightedGraph | None = None
+    """The view's own graph if it has weights. They stay as a method drops or adds edges."""
+
+    def __post_init__(self) -> None:
+        if isinstance(self.view.graph, WeightedGraph):
+            object.__setattr__(self, "weighted", self.view.graph)
 
     @property
     def nodes(self) -> Integers:
@@ -81,10 +88,10 @@ class Subgraph:
         nodes, graph = self.outputs, self.view.edges
         if not self.linked:
             none = np.zeros(len(nodes) + 1, np.int64)
-            return nodes, (self._with_loops(none, none[:0], none[1:]),) * self.layers
+            return nodes, (self._with_loops(none, none[:0], none[1:], nodes),) * self.layers
         if self._is_whole and self.fan_out is None and self.inner_graph is None:
             key = ("adjacency", self.device, self.backend)
-            whole = self.view.cached(key, lambda: self._with_loops(graph.indptr, graph.indices, graph.degrees))
+            whole = self.view.cached(key, lambda: self._with_loops(graph.indptr, graph.indices, graph.degrees, nodes))
             return nodes, (whole,) * self.layers
         layers: list[Adjacency] = []
         for depth in range(self.layers):
@@ -95,7 +102,7 @@ class Subgraph:
                 continue
             block = ops.sample_neighbours(graph.indptr, graph.indices, nodes, self.fan_out, self.seed + depth)
             nodes, indices = _in_order(block, len(nodes)) if self._is_ordered else (block.nodes, block.indices)
-            layers.append(self._with_loops(block.indptr, indices, graph.degrees[nodes]))
+            layers.append(self._with_loops(block.indptr, indices, graph.degrees[nodes], nodes))
         return nodes, tuple(reversed(layers))
 
     @property
@@ -103,7 +110,7 @@ class Subgraph:
         """Rising nodes and columns read memory in order, which repays the sorting where a cut serves every epoch."""
         return self.lasting and self.fan_out is None and not is_large(self.view)
 
-    def _with_loops(self, indptr: Integers, indices: Integers, degrees: Integers) -> Adjacency:
+    def _with_loops(self, indptr: Integers, indices: Integers, degrees: Integers, nodes: Integers) -> Adjacency:
         own = np.arange(len(indptr))
         indptr, indices = indptr + own, np.insert(indices.astype(np.int32, copy=False), indptr[:-1], own[:-1])
         if self._is_ordered:
@@ -111,7 +118,7 @@ class Subgraph:
             pattern = sparse.csr_array(parts, (len(own) - 1, len(degrees)))
             pattern.sort_indices()
             indices = pattern.indices
-        return adjacency_type(self.backend)(indptr, indices, degrees, self.device)
+        return adjacency_type(self.backend)(indptr, indices, degrees, self.device, self.weighted, nodes)
 
 
 def _in_order(block: "ops.Block", n_outputs: int) -> tuple[Integers, Integers]:

@@ -1,4 +1,5 @@
 from dataclasses import replace
+from typing import ClassVar
 
 from pydantic import Field
 from scipy import sparse
@@ -17,6 +18,8 @@ class Diffusion(MLP):
 
     They are H after `steps` rounds of H ← (1 − restart) Â H + restart · X, from H = X.
     """
+
+    takes_edge_weights: ClassVar[bool] = True
 
     hidden: int = Field(default=128, ge=1, le=16_384)
     """The width of each hidden layer."""

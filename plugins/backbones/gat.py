@@ -1,4 +1,4 @@
-from typing import Self, cast
+from typing import ClassVar, Self, cast
 
 import numpy as np
 import torch
@@ -17,6 +17,8 @@ class GAT(Stack):
     Each head averages z = dropout(H) · W over a node i and its neighbours j, by the shares
     softmax_j(leaky_relu(a · z_j + b · z_i)). Heads are joined, with ELU between layers; the last layer has one head.
     """
+
+    takes_edge_weights: ClassVar[bool] = False
 
     heads: int = Field(default=1, ge=1)
     """The heads of each hidden layer; they share the `hidden` width."""

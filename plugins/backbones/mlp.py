@@ -10,6 +10,7 @@ class MLP(Stack):
     """A perceptron, which ignores the edges: a layer is dropout(H) · W + b, with ReLU between layers."""
 
     uses_edges: ClassVar[bool] = False
+    takes_edge_weights: ClassVar[bool] = False
 
     def layer(self, index: int, weights: Weights, values: Features, batch: Batch) -> Tensor:
         weight, bias = weights[f"{index}.weight"], weights[f"{index}.bias"]

@@ -11,7 +11,6 @@ from numpy.typing import NDArray
 
 from imbfw.core.base.arrays import Arrays, Floats, Integers, Matrix, dense, ratio
 from imbfw.core.base.errors import ImbfwError
-from imbfw.core.data.columns import Column
 from imbfw.core.data.edges import Edges
 from imbfw.core.data.task import View
 from imbfw.core.ensemble.representation import Representation, Rows
@@ -76,14 +75,6 @@ def _edges_of(view: View) -> Edges:
     return Edges(np.stack([owners[one_way := owners < others], others[one_way]]))
 
 
-def _attributes(edges: Edges) -> dict[str, tuple[int, Column]]:
-    """Each one's position and column, by name."""
-    if (cells := edges.attributes) is None:
-        return {}
-    columns = cells.columns or [Column(f"attribute {number + 1}") for number in range(cells.values.shape[1])]
-    return {column.name: (position, column) for position, column in enumerate(columns) if column.kind != "text"}
-
-
 def _values(edges: Edges, rows: Integers | slice, columns: slice = slice(None)) -> Floats:
     return dense(edges.attributes.values[rows, columns]) if edges.attributes else np.empty((0, 0))
 
@@ -105,7 +96,7 @@ class _Plan:
     @classmethod
     def of(cls, edges: Edges, most_partners: int) -> "_Plan":
         numbers, types, period = {}, {}, None
-        for name, (position, column) in sorted(_attributes(edges).items()):
+        for name, (position, column) in sorted(edges.columns.items()):
             known = np.isfinite(values := _values(edges, slice(None), slice(position, position + 1)).ravel())
             if column.categories is None:
                 if column.kind != "date" or edges.time is not None:  # a date counts from its edge's time
@@ -120,7 +111,7 @@ class _Plan:
         return cls(edges.directed, numbers, types, period, most_partners)
 
     def check(self, edges: Edges) -> None:
-        given = {name: column.categories is not None for name, (_, column) in _attributes(edges).items()}
+        given = {name: column.categories is not None for name, (_, column) in edges.columns.items()}
         lacking = [f'the numbers "{name}"' for name in self.numbers if given.get(name) is not False]
         lacking += [f'the categories "{name}"' for name in self.types if not given.get(name)]
         lacking += ["times"] * (self.period is not None and edges.time is None)
@@ -137,7 +128,7 @@ class _Side:
     groups: Groups
     partners: Integers
     numbers: dict[str, Floats]
-    codes: dict[str, Integers]
+    codes: dict[str, NDArray[np.int64]]
     """Positions in the attribute's categories; a gap comes after the last."""
     moments: NDArray[np.complex128]
 
@@ -151,7 +142,7 @@ class _Aggregator:
         )
         self._degrees = view.edges.degrees
         self._plan, self._edges, self._nodes = plan, edges, np.flatnonzero(wanted)
-        self._attributes = _attributes(edges)
+        self._attributes = edges.columns
         ends = {"outgoing edges": edges.ends[0], "incoming edges": edges.ends[1]}
         ends = ends if plan.directed else {"edges": edges.ends.ravel()}
         self._counts = {title: np.bincount(nodes, minlength=len(wanted)) for title, nodes in ends.items()}
@@ -226,7 +217,7 @@ class _Aggregator:
                 yield f"most {whose}", groups.reduce(np.maximum, theirs)
         yield "self-loops", groups[~others].counts // (1 if self._plan.directed else 2)
         if self._plan.directed:
-            mutual = groups.of_packed(np.intersect1d(*pairs, assume_unique=True)).counts
+            mutual = groups.of_packed(np.intersect1d(pairs[0], pairs[1], assume_unique=True)).counts
             yield "distinct partners", self._degrees[nodes]
             yield "partners in both directions", mutual
             yield "reciprocity", ratio(mutual, self._degrees[nodes])

@@ -9,9 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from imbfw.core.base.arrays import Floats, Integers, ratio
+from imbfw.core.data.edges import LOW_BITS, packed
 
 BLOCK = 2**18
-LOW_BITS = 32
 LOW = 2**LOW_BITS - 1
 
 
@@ -77,12 +77,6 @@ class Incidence:
         start, stop = self._pairs.searchsorted([nodes.start << LOW_BITS, nodes.stop << LOW_BITS])
         pairs = self._pairs[start:stop]
         return Groups((pairs >> LOW_BITS) - nodes.start, nodes.stop - nodes.start), pairs & LOW
-
-
-def packed(high: Integers, low: Integers) -> Integers:
-    pairs = np.left_shift(high, LOW_BITS, dtype=np.int64)
-    pairs |= low
-    return pairs
 
 
 def blocks_of(work: Integers) -> list[slice]:

@@ -10,8 +10,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from imbfw.core.base.arrays import Integers
+from imbfw.core.data.edges import packed, positions_among
 from imbfw.core.data.neighbourhood import Neighbourhood
-from imbfw.plugins.representations.incidence import blocks_of, packed
+from imbfw.plugins.representations.incidence import blocks_of
 
 MOST_PARTNERS = 200
 FREE_PAIRS, PAIRS_AN_EDGE = 10_000_000, 2
@@ -57,7 +58,4 @@ def _lead_round(arrows: Integers, corners: Integers) -> NDArray[np.bool_]:
 
 
 def _has(pairs: Integers, sources: Integers, targets: Integers) -> NDArray[np.bool_]:
-    wanted, found = packed(sources, targets), np.empty(len(sources), bool)
-    order = wanted.argsort()  # searches in order stay in the cache
-    found[order] = pairs.take(pairs.searchsorted(wanted[order]), mode="clip") == wanted[order]
-    return found
+    return positions_among(pairs, packed(sources, targets)) >= 0
