@@ -189,6 +189,10 @@ def plain(column: Any) -> Any:
         return values if pa.types.is_nested(values.type) else pc.dictionary_encode(plain(values))
     if pa.types.is_null(kind):
         return pa.nulls(len(column), pa.float64())
+    if pa.types.is_binary_view(kind):
+        return column.cast(pa.large_binary())
+    if pa.types.is_timestamp(kind) or pa.types.is_date(kind):
+        pc.min_max(column).as_py()  # fails now, by the column's name, for a year or a zone that Python does not know
     if pa.types.is_float16(kind):
         return column.cast("float32")
     return column.cast(pa.large_string()).fill_null("") if is_text(kind) else column

@@ -15,7 +15,9 @@ _DATE = re.compile(
 )
 _PERIOD = re.compile(r"(\d{4})(?:-(\d\d)|Q([1-4]))", re.ASCII)  # too like a code to make a column one of dates
 _CLOCK = re.compile(
-    r"(?:(-?\d{1,9}) days?,? )?([+-]?)(\d{1,9}):([0-5]\d)(?::([0-5]\d(?:\.\d+)?))? ?([ap]m)?", re.IGNORECASE | re.ASCII
+    r"(?:(-?\d{1,9}) days?,? )?([+-]?)(\d{1,9})(?::([0-5]\d))?(?::([0-5]\d(?:\.\d+)?))?"
+    r" ?([ap]m)?(?:z|([+-]\d\d):?(\d\d))?",
+    re.IGNORECASE | re.ASCII,
 )
 _COUNT = r"(\d{1,12}(?:\.\d+)?) ?"
 _SPAN = re.compile(
@@ -48,10 +50,13 @@ def days(cell: str, order: DateOrder, dotted: DateOrder = "day-first") -> float 
 
 def seconds(cell: str) -> float | None:
     """A duration, or a time of day as the time since midnight. None if the cell is neither."""
-    if match := _CLOCK.fullmatch(cell):
-        whole_days, sign, hours, minutes, rest, half = match.groups()
-        time = _hours(hours, half) * 3600 + int(minutes) * 60 + float(rest or 0)
-        return int(whole_days or 0) * SECONDS_A_DAY + (-time if sign == "-" else time)
+    if (match := _CLOCK.fullmatch(cell)) and (match[4] or match[5] or match[6]):
+        whole_days, sign, hours, minutes, rest, half, zone, zone_minutes = match.groups()
+        if rest and not minutes:  # only seconds have a fraction, as in 1:23.4
+            hours, minutes = "0", hours
+        time = _hours(hours, half) * 3600 + int(minutes or 0) * 60 + float(rest or 0)
+        offset = int(zone) * 3600 + int(zone[0] + zone_minutes) * 60 if zone else 0
+        return int(whole_days or 0) * SECONDS_A_DAY + (-time if sign == "-" else time) - offset
     if (match := _SPAN.fullmatch(cell)) and any(match.groups()):
         return sum(float(count or 0) * unit for count, unit in zip(match.groups(), _SPAN_UNITS, strict=True))
     return None

@@ -180,7 +180,9 @@ def _text_kind(sheet: Sheet, position: int, settings: Reading, kept: bool) -> Ki
         return "number" if any(map(is_number, counts)) else "category"
     if kind := _measure(sheet, position, counts, many=varied or len(counts) > 2 * FEW):
         return kind
-    if varied and not kept and sum(value.count(" ") + 1 for value in counts) >= PROSE_WORDS * len(counts):
+    words = sum(value.count(" ") + 1 for value in counts) / len(counts)
+    # A firm's name may be a few words long too, but it recurs.
+    if varied and not kept and words >= PROSE_WORDS * (1 if len(counts) >= NEARLY_ALL * sum(counts.values()) else 2):
         return "prose"
     return "row name" if names_rows else "category"
 
@@ -203,7 +205,7 @@ def _measure(sheet: Sheet, position: int, counts: dict[str, int], many: bool) ->
     timed = (many or in_days or ":" in values[0]) and (len(units) != 1 or in_days or None in amounts)
     if timed and _are(lambda value: seconds(value) is not None, "a time", sheet, position, counts):
         short = [value for value in values if re.fullmatch(r"\d+:\d\d", value)]
-        if short and any(value.count(":") == 2 for value in values):
+        if short and any(value.count(":") == 2 or "." in value for value in values):
             raise ImbfwError(
                 f"{sheet.where(text.first_row(short[0]), position)}: {quoted(short[0])} may be hours and minutes, or "
                 "minutes and seconds. Write all the column's times as h:mm:ss."

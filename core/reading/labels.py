@@ -27,6 +27,10 @@ def labels_of(
 ) -> tuple[Integers, tuple[str, ...]]:
     """A class among the `known` ones of a model is spelled as it is there."""
     check_readable(sheet, position)
+    if position in sheet.vectors:
+        raise ImbfwError(
+            f"{sheet.source}, {sheet.title(position)} is part of a list. Set `label` to a column of classes."
+        )
     text = sheet.text(position)
     if sheet.classes is None and (not text.declared or settings.spellings == "merge"):
         key = {None: _same_class, "merge": _similar_class, "keep": _composed}[settings.spellings]

@@ -166,9 +166,10 @@ def position_of(sheet: Sheet, key: str | int, setting: str) -> int:
             no_names = "It seems to have no header: give a position from 0, or set header = true."
             advice = suggestion(key, sheet.names) if sheet.names else no_names
             raise ImbfwError(f"{sheet.source} has no column {quoted(key)}, which `{setting}` names. {advice}")
-    if not -sheet.width <= int(key) < sheet.width:
+    width = sheet.width - sheet.n_added * (int(key) < 0)
+    if not -width <= int(key) < width:
         raise ImbfwError(f"{sheet.source} has the columns 0 to {sheet.width - 1}, and `{setting}` names {key}.")
-    return int(key) % sheet.width
+    return int(key) % width
 
 
 def _roles(

@@ -31,7 +31,8 @@ def find_id_column(sheet: Sheet, edges: Any, taken: set[int], settings: Reading)
         names = [] if sheet.matrix else sheet.names or []
         called = (position for position, name in enumerate(names) if name.lower() == "id" and position not in taken)
         found = next((position for position in called if sheet.text(position).n_distinct == len(sheet)), None)
-    if found is None and edges is not None and not sheet.matrix and has_own_index(sheet.index):
+    needs_ids = isinstance(edges, EdgeList) or (edges is not None and not sheet.matrix)
+    if found is None and needs_ids and has_own_index(sheet.index):
         sheet.append("id", Text.of_array(sheet.index.to_numpy(object)))
         return sheet.roles["id"]
     return found

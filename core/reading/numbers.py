@@ -17,9 +17,10 @@ PROBE = 20  # cells that are tried before a whole column is, since a conversion 
 _BLANKS = " '’\u00a0\u202f"
 CURRENCY_SIGNS = "$£¥֏৳฿\u20a0-\u20bf"
 _ORNAMENTS = f"[ \u00a0]?[{CURRENCY_SIGNS}%][ \u00a0]?"
+_LAKHS = "|[1-9][0-9]?(,[0-9]{2})+,[0-9]{3}"  # as in 12,34,567
 _PLAIN = {
-    mark: rf"^[+-]?(([0-9]+|[1-9][0-9]{{0,2}}([{group}{_BLANKS}][0-9]{{3}})+)([{mark}][0-9]*)?|[{mark}][0-9]+)"
-    r"([eE][+-]?[0-9]+)?$"
+    mark: rf"^[+-]?(([0-9]+{_LAKHS * (mark == '.')}|[1-9][0-9]{{0,2}}([{group}{_BLANKS}][0-9]{{3}})+)"
+    rf"([{mark}][0-9]*)?|[{mark}][0-9]+)([eE][+-]?[0-9]+)?$"
     for mark, group in (".,", ",.")
 }
 _REWRITES = ((_ORNAMENTS, ""), ("^−", "-"), (r"^\((.*)\)$", r"-\1"), (r"^(.*[0-9])-$", r"-\1"))

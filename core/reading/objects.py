@@ -58,7 +58,8 @@ def edges_of(edges: Any, settings: Reading) -> Any:
             sheet = sheet_of_frame(edges, Reading())
             sheet.source = "the edges"
             return edge_list(sheet, settings)
-    return edges_of_array("the edges", as_array(edges), "either")
+    is_listed = isinstance(edges, list) and len(edges) == 2 and all(isinstance(one, tuple) for one in edges)
+    return edges_of_array("the edges", as_array(edges).T if is_listed else as_array(edges), "either")
 
 
 def is_graph(source: Any) -> bool:
@@ -188,11 +189,20 @@ def _is_table(array: Any) -> bool:
 
 
 def _with_labels(sheet: Sheet, y: Any) -> Sheet:
+    if hasattr(y, "iloc") and sheet.index is not None and _is_reordered(y.index, sheet.index):
+        raise ImbfwError(
+            "the labels have the data frame's index in another order. Give y.loc[x.index] to match them by index, "
+            "or y.to_numpy() to match them by position."
+        )
     if y is not None:
         labels = as_array(y)
         sheet.append("label", label_column(sheet.source, labels, len(sheet))[0])
         sheet.notes += minus_one_note(labels)
     return sheet
+
+
+def _is_reordered(index: Any, other: Any) -> bool:
+    return len(index) == len(other) and not index.equals(other) and index.is_unique and set(index) == set(other)
 
 
 def _listed(value: Any) -> Any:

@@ -125,6 +125,8 @@ class Sheet:
     found: dict[str, Any] = field(default_factory=dict)
     """The format's settings, as they were worked out for this file."""
     notes: list[str] = field(default_factory=list)
+    n_added: int = 0
+    """How many last columns are not the source's own."""
     _spelled: dict[int, Text] = field(default_factory=dict)
 
     @classmethod
@@ -140,6 +142,7 @@ class Sheet:
             self.unused |= {self.roles[role]}
         self.roles[role] = self.width
         self.texts[self.width] = column
+        self.n_added += 1
         if self.names is not None:
             self.names.append(role)
 

@@ -10,7 +10,8 @@ _CURRENCY_NAMES = (
 )
 # Before a number only a currency counts, since other letters there make a code.
 _BEFORE = rf"[a-z]{{0,3}}[{CURRENCY_SIGNS}]|(?:{_CURRENCY_NAMES.replace(' ', '|')})\.?"
-_AFTER = rf"[{CURRENCY_SIGNS}%]|(?:[^\W\d]|°)(?:[^\W\d]|[°/.]){{0,11}}"
+_BEFORE += r"|[a-z]{3}(?=\s[\d.,]*[.,]\d\d$)"  # any other, told by its cents
+_AFTER = rf"[{CURRENCY_SIGNS}%]|(?:(?:sq|cu|fl)\.? )?(?:[^\W\d]|°)(?:[^\W\d]|[°/.]){{0,11}}"
 _AMOUNT = re.compile(rf"([-−+]?)(?:({_BEFORE})\s?)?([-−]?[\d.,](?:[\d.,'’\s]{{0,30}}\d)?)\s?({_AFTER})?", re.IGNORECASE)
 
 

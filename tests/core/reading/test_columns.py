@@ -39,7 +39,9 @@ def test_numbers_that_are_handed_out_are_no_features(read, name):
     assert read(table(NUMBERS, name).to_csv(index=False)).features.shape[1] == 1
 
 
-@pytest.mark.parametrize("form", ["EUR {}", "{}kg", "₹{}", "{} km/h", "R$ {:,}", "{} min", "{}.0 °C", "{} CHF"])
+@pytest.mark.parametrize(
+    "form", ["EUR {}", "{}kg", "₹{}", "{} km/h", "R$ {:,}", "{} min", "{}.0 °C", "{} CHF", "XOF {}.00", "{} sq ft"]
+)
 def test_an_amount_is_read_without_its_unit(read, form):
     np.testing.assert_array_equal(
         first_feature(read(table(list(map(form.format, NUMBERS))).to_csv(index=False))), NUMBERS
@@ -55,6 +57,8 @@ def test_amounts_in_two_units_are_refused(read, forms):
 TIMES = {
     "clock": lambda n: f"{n // 3600}:{n // 60 % 60:02}:{n % 60:02}",
     "twelve hours": lambda n: f"{datetime.datetime(2000, 1, 1) + datetime.timedelta(seconds=n):%I:%M:%S %p}",
+    "zoned": lambda n: f"{n // 3600 + 1}:{n // 60 % 60:02}:{n % 60:02}+01:00",
+    "stopwatch": lambda n: f"{n // 60}:{n % 60:02}.0",
     "pandas": lambda n: str(pd.Timedelta(seconds=n)),
     "ISO": lambda n: pd.Timedelta(seconds=n).isoformat(),
     "words": lambda n: f"{n // 3600}h {n // 60 % 60}m {n % 60}s",
@@ -77,6 +81,26 @@ def test_moments_in_order_are_a_feature_unless_evenly_spaced():
 
     assert [column.kind for column in Table(x=table(events)).load().columns] == ["date", "number"]
     assert Table(x=table(daily)).load().features.shape[1] == 1
+
+
+@pytest.mark.parametrize("other", ["1:02:03", "1:23.4"])
+def test_a_time_that_may_be_minutes_and_seconds_is_refused(other):
+    with pytest.raises(ImbfwError, match="h:mm:ss"):
+        Table(x=table(["59:30", other])).load()
+
+
+def test_lakhs_and_whole_hours(read):
+    hours = [f"{row % 12 + 1} {'AP'[row // 12]}M" for row in range(24)]
+
+    assert first_feature(read(table(["₹12,34,567.5", "₹12"]).to_csv(index=False))).tolist() == [1234567.5, 12]
+    assert sorted(first_feature(Table(x=table(hours)).load()) / 3600) == list(range(24))
+
+
+def test_long_names_that_recur_are_no_prose():
+    firms = [f"Smith, Jones and Sons {row % 40}" for row in range(ROWS)]
+
+    assert Table(x=table(firms)).load().columns[0].kind == "category"
+    assert "left out as prose" in Table(x=table([f"my card {row} is lost" for row in range(ROWS)])).load().description
 
 
 def test_names_that_some_rows_share_are_categories():
@@ -165,7 +189,17 @@ class Touchy:
         raise RuntimeError("looked at")
 
 
-@pytest.mark.parametrize("values", [[{"a": 1}] * 4, [[1], [1, 2]] * 2, [1j] * 4, [object()] * 4, [Touchy()] * 4])
+@pytest.mark.parametrize(
+    "values",
+    [
+        [{"a": 1}] * 4,
+        [[1], [1, 2]] * 2,
+        [1j] * 4,
+        np.array(["12000-01-01"] * 4, "M8[s]"),
+        [object()] * 4,
+        [Touchy()] * 4,
+    ],
+)
 def test_any_other_column_is_refused_by_name_unless_ignored(values):
     with pytest.raises(ImbfwError, match=r'column "value".*`ignore`'):
         Table(x=table(values)).load()

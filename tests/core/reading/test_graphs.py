@@ -166,6 +166,11 @@ def test_objects_that_may_match_in_two_ways_are_refused(settings, message):
         Graph(**settings).load()
 
 
+def test_an_index_gives_ids_and_is_no_column():
+    assert Graph(graph=EDGE_FRAME, x=SHUFFLED, label=-1).load().classes == ("a", "b")
+    assert pairs(Graph(graph=EDGE_FRAME, y=SHUFFLED["kind"]).load()) == {("0", "1"), ("3", "1")}
+
+
 def test_an_array_of_numbers_that_are_no_positions_names_ids():
     data = Graph(graph=np.array([[100, 103, 100], [101, 101, 101]]), x=SHUFFLED.set_index(SHUFFLED.index + 100)).load()
 

@@ -94,6 +94,11 @@ def test_a_merged_cell_labels_each_of_its_rows(tmp_path):
     assert Table(path=tmp_path / "rows.xlsx").load().labels.tolist() == [0, 0, 1, -1]
 
 
+def test_labels_in_another_order_than_the_frame_are_refused():
+    with pytest.raises(ImbfwError, match="index in another order"):
+        Table(x=pd.DataFrame(X), y=pd.Series(list("aabb"))[::-1]).load()
+
+
 def test_masked_values_are_gaps():
     data = Table(x=np.ma.masked_equal(X, 2.5), y=np.ma.masked_equal([0, 9, 1, -1], 9)).load()
 
