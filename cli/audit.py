@@ -1,15 +1,14 @@
 """`imbfw audit`."""
 
 import re
-import tomllib
 from pathlib import Path
 
+from imbfw.cli.components import name_or_table
 from imbfw.cli.output import output_name, talking_beside
 from imbfw.cli.terminal import say, show_table, showing_progress
 from imbfw.core.audit import Audit
 from imbfw.core.audit.folder import REPORT, ROWS, AuditFolder, rows_of
 from imbfw.core.audit.words import shortened
-from imbfw.core.base.errors import ImbfwError
 from imbfw.core.base.outputs import check_table, names_a_table
 from imbfw.core.data.dataset import Data
 
@@ -26,19 +25,12 @@ def audit_data(data: Data, name: str, output: Path | None, experts: list[str]) -
     with talking_beside(folder):
         say(f"{name}: {data.description}")
         with showing_progress():
-            audit = Audit.of(data, name, experts=[_expert(one) for one in experts])
+            audit = Audit.of(data, name, experts=[name_or_table("--expert", one) for one in experts])
     audit.save(folder)
     with talking_beside(folder):
         _show(audit)
         opening, rows = ("", output_name(folder)) if rows_alone else (f"Open {folder / REPORT}. ", folder / ROWS)
         say(f"\n{opening}{rows} ranks every {audit.subject.unit}, with the reason.")
-
-
-def _expert(text: str) -> object:
-    try:
-        return tomllib.loads(f"expert = {text}")["expert"] if text.startswith("{") else text
-    except tomllib.TOMLDecodeError as error:
-        raise ImbfwError(f'--expert takes a name, or a table such as {{use = "kernel"}}. {error}') from error
 
 
 def _show(audit: Audit) -> None:

@@ -104,13 +104,20 @@ def predict(
     unlabelled: Annotated[bool, typer.Option("--unlabelled", help="Only the rows that have no label.")] = False,
     id_column: IdColumn = None,
     assignments: Assignments = None,
+    decision: Annotated[
+        str | None,
+        typer.Option(
+            metavar="NAME",
+            help="""In place of the model's own: a name, or a table such as '{use = "recall", at_least = 0.9}'.""",
+        ),
+    ] = None,
     device: Device = "cpu",
 ) -> None:
     """Write each row's predicted class, and a probability for each class."""
     with importing():
         from imbfw.cli.models import predict_rows
 
-    predict_rows(model, data, edges, output, unlabelled, assignments or [], id_column, device)
+    predict_rows(model, data, edges, output, unlabelled, assignments or [], id_column, decision, device)
 
 
 @app.command("list")

@@ -44,5 +44,7 @@ def _show_scores(results: Results) -> None:
             say(caveat)
         for remark in results.remarks(dataset):
             say(remark, "dim")
+        for shortfall in results.shortfalls(dataset):
+            complain(f"Warning: {shortfall}", "yellow")
     if marks := legend(results, list(results.data)):
         say(f"\n{marks}")

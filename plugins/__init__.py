@@ -19,6 +19,7 @@ _FOLDERS = {
     "search": "searches",
     "representation": "representations",
     "expert": "experts",
+    "decision": "decisions",
     "method": "methods",
     "protocol": "protocols",
 }

@@ -28,7 +28,7 @@ def sample(tmp_path, monkeypatch):
 def test_the_sample_installs_keeps_its_contracts_and_runs_by_name(sample, cli):
     components = plugin_components("sample")
 
-    kinds = ["backbone", "dataset", "expert", "loss", "reduction", "representation", "sampler", "voter"]
+    kinds = ["backbone", "dataset", "decision", "expert", "loss", "reduction", "representation", "sampler", "voter"]
     assert sorted(component.kind for component in components) == kinds
     for component in components:
         check_component(component)

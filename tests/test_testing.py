@@ -69,6 +69,10 @@ def reduction(rescale):
     return faulty(imbfw.Reduction, rescale=lambda self, *given: rescale(*given))
 
 
+def decision(decide):
+    return faulty(imbfw.Decision, decide=lambda self, fitted, probabilities: decide(probabilities))
+
+
 def search(change):
     class Changed:
         def __init__(self, index, *arguments):
@@ -137,6 +141,11 @@ FAULTS = [
     ("leaves_the_occurrences_alone", voter(lambda train: np.add(train.by_class, 1, out=train.by_class))),
     ("repeats_itself", voter(lambda train: noisy(train.own))),
     ("leaves_its_input_alone", voter(lambda train: train.labels.sort() or train.own)),
+    ("gives_each_row_a_class", decision(lambda probabilities: probabilities.max(axis=1))),
+    ("gives_each_row_a_class", decision(lambda probabilities: probabilities.argmax(axis=1) + 1)),
+    ("decides_each_row_by_itself_once_saved", decision(lambda found: found[:, 1] > np.median(found[:, 1]))),
+    ("repeats_itself", decision(lambda probabilities: noisy(probabilities).argmax(axis=1))),
+    ("leaves_its_input_alone", decision(lambda found: np.square(found, out=found).argmax(axis=1))),
     ("ranks_neighbours", faulty(imbfw.Reduction)),
     ("ranks_neighbours", reduction(lambda distances, mine, theirs: distances - 9 * theirs)),
     ("rescales_in_order", reduction(lambda distances, mine, theirs: distances * theirs)),

@@ -41,6 +41,15 @@ def ratio(part: Integers | Floats, whole: Integers | Floats) -> Floats:
     return part / np.where(whole == 0, 1, whole)
 
 
+def prefixed(prefix: str, arrays: Arrays) -> Arrays:
+    return {prefix + name: array for name, array in arrays.items()}
+
+
+def unprefixed(prefix: str, arrays: Arrays) -> Arrays:
+    """Those that `prefixed` named so."""
+    return {name.removeprefix(prefix): array for name, array in arrays.items() if name.startswith(prefix)}
+
+
 def pack(name: str, matrix: Matrix) -> Arrays:
     """A dense or sparse matrix as named arrays."""
     if not sparse.issparse(matrix):

@@ -1,8 +1,12 @@
 from abc import abstractmethod
 from typing import ClassVar
 
+import numpy as np
+
 from imbfw.core.base.arrays import Floats
+from imbfw.core.base.errors import ImbfwError
 from imbfw.core.components.component import NamedComponent
+from imbfw.core.components.decision import Decision
 from imbfw.core.data.task import Fitted, Part, Task
 
 
@@ -10,6 +14,12 @@ class Method(NamedComponent):
     """What is fitted and predicts. It keeps no state: all that it learns goes into `Fitted`."""
 
     kind: ClassVar[str] = "method"
+
+    sets_validation_aside: ClassVar[bool] = False
+    """Whether `fit` trains on `task.with_validation().train` alone, which leaves held-out rows at no cost."""
+
+    decision: Decision | None = None
+    """How probabilities become a class; `imbfw list decision` shows the ways. By default, the method's likeliest."""
 
     def check(self, task: Task) -> None:
         """Raise `ImbfwError` if this task cannot be done. Runs before any training, so it must be quick."""
@@ -24,3 +34,22 @@ class Method(NamedComponent):
     @abstractmethod
     def predict(self, fitted: Fitted, part: Part, device: str = "cpu") -> Floats:
         """[rows of the part, classes] of probabilities."""
+
+    @property
+    def deciding(self) -> Decision | None:
+        """The decision in force."""
+        return self.decision
+
+    def check_with_decision(self, task: Task) -> None:
+        self.check(task)
+        if self.deciding:
+            self.deciding.check(task.train.n_classes)
+
+    def checked_probabilities(self, fitted: Fitted, part: Part, n_classes: int, device: str = "cpu") -> Floats:
+        """`predict`, checked."""
+        found, shape = np.asarray(self.predict(fitted, part, device)), (len(part), n_classes)
+        if found.shape != shape:
+            raise ImbfwError(f"the method must predict probabilities in shape {shape}, got {found.shape}.")
+        if not np.isfinite(found).all():
+            raise ImbfwError("the method predicted probabilities that are NaN or infinite.")
+        return found

@@ -11,7 +11,7 @@ import pluggy
 from imbfw.core.base.errors import ImbfwError, suggestion
 
 KINDS: tuple[str, ...] = ("dataset", "backbone", "sampler", "loss", "augmenter", "voter", "reduction", "search")
-KINDS += ("representation", "expert", "method", "protocol")
+KINDS += ("representation", "expert", "decision", "method", "protocol")
 
 hookimpl = pluggy.HookimplMarker("imbfw")
 

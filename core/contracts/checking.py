@@ -14,6 +14,7 @@ _HOMES = {
     "data": ("dataset", "protocol"),
     "methods": ("method", "sampler", "voter", "reduction", "search"),
     "ensemble": ("representation", "expert"),
+    "decisions": ("decision",),
     "networks": ("backbone", "loss", "augmenter"),
 }
 

@@ -71,13 +71,13 @@ def runs_on_a_table_without_validation_or_says_why_not(method: Method, data: Dat
 def predicts_the_same_once_saved(method: Method, data: Data) -> None:
     fold = fold_of(data)
     fitted = method.fit(_task(fold))
-    saved = Fitted(_saved(fitted.arrays), json.loads(json.dumps(fitted.info)))
+    saved = Fitted(saved_copy(fitted.arrays), json.loads(json.dumps(fitted.info)))
     fresh = type(method)(**{key: getattr(method, key) for key in method.model_fields_set})
     same = np.allclose(method.predict(fitted, fold.test), fresh.predict(saved, fold_of(data).test), atol=1e-6)
     require(same, "it predicts otherwise from a copy of `arrays` and `info`. Keep all that it learns there.")
 
 
-def _saved(arrays: Arrays) -> Arrays:
+def saved_copy(arrays: Arrays) -> Arrays:
     others = [name for name, array in arrays.items() if not is_numbers(array)]
     require(not others, f"only numpy arrays of numbers can be saved, and these are not: {', '.join(others)}.")
     return {name: array.copy() for name, array in arrays.items()}
@@ -100,7 +100,7 @@ def _learnt(voter: Voter, fold: Fold) -> tuple[Space, Occurrences, Arrays]:
 
 def _scores(voter: Voter, fold: Fold) -> Iterator[Floats]:
     space, _, learnt = _learnt(voter, fold)
-    yield voter.scores(_saved(learnt), space.queries(fold.test, K))
+    yield voter.scores(saved_copy(learnt), space.queries(fold.test, K))
 
 
 def scores_each_class(voter: Voter, data: Data) -> None:
@@ -177,7 +177,7 @@ def rescales_in_order(reduction: Reduction, data: Data) -> None:
 def ranks_each_query_by_itself_once_saved(reduction: Reduction, data: Data) -> None:
     fold, search = fold_of(data), NeighbourSearch(reduction=reduction)
     space = Space.fit(search, fold.train)
-    of_some = Space.from_arrays(search, _saved(space.arrays)).lookup(Part(fold.test.view, fold.test.rows[:7]))
+    of_some = Space.from_arrays(search, saved_copy(space.arrays)).lookup(Part(fold.test.view, fold.test.rows[:7]))
     same = np.allclose(space.lookup(fold.test).nearest(K).distances[:7], of_some.nearest(K).distances)
     require(same, "a query's list depends on the other queries, or on something that `learn` does not give.")
 

@@ -12,6 +12,7 @@ from imbfw.core.base.errors import ImbfwError
 from imbfw.core.base.seeds import generator
 from imbfw.core.data.columns import Cells
 from imbfw.core.data.edges import Edges
+from imbfw.core.data.held_out import HeldOut
 from imbfw.core.data.neighbourhood import Neighbourhood
 from imbfw.core.data.splitting import Splitter
 
@@ -200,6 +201,8 @@ class Fitted:
     arrays: Arrays
     info: dict[str, Any] = field(default_factory=dict)
     """JSON values."""
+    held_out: HeldOut | None = field(default=None, kw_only=True)
+    """From a method whose probabilities are calibrated already. It spares the fits that would make them."""
 
 
 def _of(rows: Integers, values: Any) -> Any:

@@ -6,6 +6,7 @@ the labels. A label that every expert contradicts then counts as noise, and does
 """
 
 from dataclasses import dataclass, fields, replace
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -22,6 +23,7 @@ SIZE_DEVIATION = 3.0  # of the offset that follows the classes' sizes
 OWN_DEVIATION = 0.3  # of each class's own offset
 PREFERENCE_DEVIATION = 0.3  # of β in r_c ∝ size^β, from 0 (any class alike) to 1
 OVERLAP_ODDS = (-3.0, 1.5)  # log-odds against noise that explains away none and all of the smaller classes
+RESTARTS, FLAT = 3, 0.5  # the steepest gradient that passes for a maximum
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,8 +87,30 @@ class Stacker:
     def probabilities(self, scores: Floats) -> Floats:
         """[rows, classes] for the true class."""
         if self.mixture:
-            return np.einsum("m,mrc->rc", self.weights, np.square(scores, dtype=np.float64))
+            mean = np.einsum("m,mrc->rc", self.weights, np.square(scores, dtype=np.float64)) * np.exp(self.offsets)
+            return mean / mean.sum(axis=1, keepdims=True)
         return softmax(np.einsum("m,mrc->rc", self.weights, scores) + self.offsets, axis=1)
+
+    def left_out(self, held_out: Floats, labels: Integers, stands_for: Floats) -> Floats:
+        """`probabilities` of the rows that it was fitted on, each as if that row had had no say in the weights.
+
+        Or else they would flatter it, by a lot where a class has few rows for each output. One Newton step takes a
+        row's gradient g back out of the weights: w − H⁻¹g.
+        """
+        rows, counts = np.arange(len(labels)), stands_for / stands_for.mean()
+        probabilities = self.probabilities(held_out)
+        trust = 1 - self.noise_rates[labels] / self.as_labelled(probabilities[rows, labels], labels)
+        # One more output stands for the offset by size, without which the others would seem better known.
+        sizes = np.log(np.bincount(labels, counts, held_out.shape[2]) + 0.5)
+        outputs = np.concatenate([held_out, np.broadcast_to(sizes, held_out.shape[1:])[None]], dtype=np.float32)
+        outputs[:-1] -= outputs[:-1].mean(axis=1, keepdims=True)
+        outputs -= outputs.mean(axis=2, keepdims=True)
+        spreads = np.array([one.std() for one in outputs])
+        prior = np.square(spreads / np.array([WEIGHT_DEVIATION] * len(held_out) + [SIZE_DEVIATION])) + 1e-9
+        outputs -= np.einsum("mrc,rc->mr", outputs, probabilities.astype(np.float32))[:, :, None]
+        roots = (outputs * np.sqrt(probabilities * (counts * trust)[:, None], dtype=np.float32)).reshape(len(prior), -1)
+        steps = np.linalg.solve(roots @ roots.T + np.diag(prior), outputs[:, rows, labels] * counts * trust)
+        return softmax(np.log(probabilities + 1e-300) - np.einsum("mr,mrc->rc", steps, outputs), axis=1)
 
     def class_sizes(self, scores: Floats, stands_for: Floats) -> Floats:
         """Of the true classes. Wrong labels swell the counts of rare ones."""
@@ -127,7 +151,13 @@ class _Likelihood:
         bounds = [(np.log(self.least_noise), np.log(most)), (0, 1), *[(-np.inf, np.inf)] * (1 + self.n_classes)]
         bounds += [(0, np.inf)] * len(self.scores)
         options = {"ftol": 1e-7, "maxiter": 150, "maxcor": 20}
-        found = minimize(self._loss, start, jac=True, method="L-BFGS-B", bounds=bounds, options=options)
+        search = partial(minimize, self._loss, jac=True, method="L-BFGS-B", bounds=bounds, options=options)
+        found = search(start)
+        # One short step ends the search, and under a very rare class that can happen far from the maximum.
+        for _ in range(RESTARTS):
+            if abs(np.where(found.x > np.array(bounds)[:, 0], found.jac, 0)[2:]).max() < FLAT:
+                break
+            found = search(found.x)
         return self._parts(found.x), found.fun
 
     def _parts(self, at: Floats) -> _Found:

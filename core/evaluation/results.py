@@ -106,6 +106,14 @@ class Results:
                 lowest = f" (lowest {min(recalls):.3f})" if len(recalls) > 1 else ""
                 yield f"{method}: on a sample, its approximate search had a recall of {np.mean(recalls):.3f}{lowest}."
 
+    def shortfalls(self, dataset: str) -> Iterator[str]:
+        """For each method whose decision could not keep its promise, how often, and its first word on that."""
+        for method in self.methods_of(dataset):
+            infos = [unit.info.get("decision") for unit in self.units_of(dataset, method)]
+            if said := [info["shortfall"] for info in infos if isinstance(info, dict) and info.get("shortfall")]:
+                runs = f", in {len(said)} of {len(infos)} runs; in the first" * (len(infos) > 1)
+                yield f"{method} on {dataset}{runs}: {said[0]}"
+
     def methods_of(self, dataset: str) -> list[str]:
         """Those with a finished unit on the data set."""
         return [method for name, method in self._grouped if name == dataset]

@@ -25,7 +25,8 @@ def _dataset_section(results: Results, dataset: str) -> Section:
     if results.methods_of(dataset):
         blocks += score_tables(results, dataset, with_seconds=True)
         blocks.append(f"Mean ± standard deviation on the test rows; the best is bold. {legend(results, [dataset])}")
-        blocks += [*caveats(results, dataset), *results.remarks(dataset), recall_table(results, dataset)]
+        blocks += [*results.shortfalls(dataset), *caveats(results, dataset), *results.remarks(dataset)]
+        blocks.append(recall_table(results, dataset))
         blocks.append(curve_section(results, dataset))
         if pipeline.sweep:
             blocks.append(sweep_section(results, dataset))

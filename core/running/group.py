@@ -12,7 +12,8 @@ from imbfw.core.data.task import View
 from imbfw.core.evaluation.folds import Fold, folds
 from imbfw.core.evaluation.pipeline import Pipeline
 from imbfw.core.evaluation.sweep import Trial
-from imbfw.core.evaluation.unit import Failure, Key, Outcome, run_unit
+from imbfw.core.evaluation.unit import Failure, Key, Outcome
+from imbfw.core.running.unit import run_unit
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,7 +74,7 @@ class Group:
                 # The method's name, not the trial's: a point of a sweep is the run with those settings.
                 seed = derive_seed(splits.seed, splits.dataset, trial.name, *place)
                 key, task = Key(splits.dataset, trial.title, *place), own.task(seed, splits.device)
-                yield run_unit(key, trial.method, task, own, len(data.classes))
+                yield run_unit(key, trial.method, task, own, data)
 
     def failed(self, message: str) -> list[Failure]:
         return [Failure(key, message) for key in self.keys]

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Generator
 from contextlib import ExitStack, closing
 from functools import cached_property
-from itertools import groupby
+from itertools import chain, groupby
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -14,6 +14,7 @@ from imbfw.core import ops
 from imbfw.core.base.errors import Fault, ImbfwError, PipelineError, explained
 from imbfw.core.base.progress import listener
 from imbfw.core.components.dataset import Dataset
+from imbfw.core.components.decision import DecisionWarning
 from imbfw.core.data.dataset import Data
 from imbfw.core.evaluation.folds import folds
 from imbfw.core.evaluation.pipeline import Pipeline
@@ -44,6 +45,8 @@ def run(
     results = Run(pipeline, source, jobs, device, cluster).execute(None if output is None else Path(output))
     for cause in results.causes_of_failure():
         warnings.warn(cause, RuntimeWarning, stacklevel=2)
+    for shortfall in chain.from_iterable(map(results.shortfalls, results.data)):
+        warnings.warn(shortfall, DecisionWarning, stacklevel=2)
     return results
 
 
@@ -115,7 +118,7 @@ class Run:
                 group.trials[fold.repeat, fold.number] = trials
                 for trial, own in splits.labelled_for(trials, fold):
                     try:
-                        trial.method.check(own.task(device=self.device))
+                        trial.method.check_with_decision(own.task(device=self.device))
                     except Exception as error:
                         key = f"method[{positions[trial.name]}]"
                         faults.setdefault(key, Fault(key, f"on {dataset}: {explained(error)}"))

@@ -50,6 +50,7 @@ class GraphMethod(Method):
     """A subclass writes `step`. One with more than a single backbone also writes `initial_weights` and `output`."""
 
     count_scale: ClassVar[Scale] = "row-sum"
+    sets_validation_aside: ClassVar[bool] = True
 
     backbone: Backbone
     loss: Loss

@@ -22,6 +22,7 @@ from imbfw.core.base.errors import ImbfwError, PipelineError
 from imbfw.core.components.method import Method
 from imbfw.core.data.dataset import UNLABELLED, Data
 from imbfw.core.data.task import LabelledPart, Part, Task, View
+from imbfw.core.ensemble.decider import Decider
 from imbfw.core.neighbours.arguments import view_of
 from imbfw.core.neighbours.settings import NeighbourSearch
 from imbfw.core.reading.alike import describe, read_alike
@@ -100,6 +101,8 @@ class TableEstimator(BaseEstimator):
 class MethodClassifier(ClassifierMixin, TableEstimator, ABC):
     """A method as a classifier."""
 
+    positive: Any
+
     @abstractmethod
     def _method(self) -> Method:
         """What the parameters stand for."""
@@ -132,20 +135,36 @@ class MethodClassifier(ClassifierMixin, TableEstimator, ABC):
         if len(self._learnt) == 1 < len(self.classes_):
             raise ImbfwError("sample_weight leaves only one class. Give rows of another a weight above 0.")
         task = self._task(self._training_part(table, rows).with_labels(labels, len(self._learnt)), weights)
-        self.fitted_, self.method_ = method.fit(task), method
+        positive = self._position_of_positive(classes := self.classes_[self._learnt].tolist())
+        method.check_with_decision(task)
+        fitted = method.fit(task)
+        self.decider_ = Decider.fit(method, task, fitted, classes, positive)
+        self.fitted_, self.method_ = fitted, method
+        self.decider_.warn_of_shortfall()
         return self
 
     def predict_proba(self, X: Any) -> Floats:
         """Each row's probability of each of `classes_`."""
-        queries = self._queries(X)
-        probabilities = np.zeros((len(queries), len(self.classes_)))  # a class may have had no weight at all
-        probabilities[:, self._learnt] = self.method_.predict(self.fitted_, queries, getattr(self, "device", "cpu"))
+        scores = self._scores(X)
+        probabilities = np.zeros((len(scores), len(self.classes_)))  # a class may have had no weight at all
+        probabilities[:, self._learnt] = scores
         return probabilities
 
     def predict(self, X: Any) -> NDArray[Any]:
-        """Each row's class."""
-        best = self.predict_proba(X).argmax(axis=1)
-        return self.classes_[best]
+        """Each row's class by the `decision`, which need not be the likeliest."""
+        scores = self._scores(X)
+        return self.classes_[self._learnt[self.decider_.labels(scores)]]
+
+    def _scores(self, X: Any) -> Floats:
+        queries = self._queries(X)
+        return self.method_.predict(self.fitted_, queries, getattr(self, "device", "cpu"))
+
+    def _position_of_positive(self, classes: list[Any]) -> int | None:
+        if self.positive is None:
+            return None
+        if len(classes) != 2 or self.positive not in classes:
+            raise ImbfwError(f"`positive` must be one of two classes, got {self.positive!r} of {classes[:10]}.")
+        return classes.index(self.positive)
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "fitted_")

@@ -6,6 +6,7 @@ from sklearn.utils.class_weight import compute_class_weight
 
 from imbfw.core.base.arrays import Floats, Integers, Matrix
 from imbfw.core.base.errors import ImbfwError
+from imbfw.core.components.decision import Decision
 from imbfw.core.components.sampler import Sampler
 from imbfw.core.data.task import LabelledPart, Task
 from imbfw.core.neighbours.search import Search
@@ -41,6 +42,11 @@ class HubnessClassifier(MethodClassifier):
         Weighs training rows, such as "w1", "w2" or "w3".
     search : str, dict or Search
         "exact", or "faiss" for an approximate search of a large table.
+    decision : str, dict, Decision or None
+        How `predict` chooses a class, such as "macro-f1" or `{"use": "recall", "at_least": 0.9}`. It is fitted on inner
+        folds. By default the class is the highest of `predict_proba`, which no decision changes.
+    positive : label or None
+        Of two classes, the one that a decision flags; by default the rarer.
     device : str
         Where neighbours are searched: "cpu" or "cuda".
 
@@ -65,6 +71,8 @@ class HubnessClassifier(MethodClassifier):
         class_weight: str | Mapping[Any, float] | None = None,
         sampler: str | Mapping[str, Any] | Sampler | None = None,
         search: str | Mapping[str, Any] | Search = "exact",
+        decision: str | Mapping[str, Any] | Decision | None = None,
+        positive: Any = None,
         device: str = "cpu",
     ) -> None:
         self.voter = voter
@@ -78,6 +86,8 @@ class HubnessClassifier(MethodClassifier):
         self.class_weight = class_weight
         self.sampler = sampler
         self.search = search
+        self.decision = decision
+        self.positive = positive
         self.device = device
 
     @property
@@ -86,7 +96,7 @@ class HubnessClassifier(MethodClassifier):
 
     def _method(self) -> KNN:
         class_weight = None if isinstance(self.class_weight, Mapping) else self.class_weight
-        settings = self._search_settings()
+        settings = self._search_settings() | {"decision": self.decision}
         return self._built(KNN, **settings, voter=self.voter, sampler=self.sampler, class_weight=class_weight)
 
     def _weighted_rows(self, features: Matrix, labels: Integers, weights: Floats | None) -> WeightedRows:

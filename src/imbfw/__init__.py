@@ -7,6 +7,7 @@ if TYPE_CHECKING:
     from imbfw import ops as ops
     from imbfw.core.base.errors import ImbfwError as ImbfwError
     from imbfw.core.components.dataset import Dataset as Dataset
+    from imbfw.core.components.decision import Decision as Decision
     from imbfw.core.components.method import Method as Method
     from imbfw.core.components.protocol import Protocol as Protocol
     from imbfw.core.components.sampler import Sampler as Sampler
@@ -29,11 +30,13 @@ _NAMES = {
     "core.base.errors": ["ImbfwError", "PipelineError"],
     "core.components.component": ["InputFile"],
     "core.components.dataset": ["Dataset"],
+    "core.components.decision": ["Decision", "DecisionWarning"],
     "core.components.method": ["Method"],
     "core.components.protocol": ["Protocol"],
     "core.components.registry": ["hookimpl"],
     "core.components.sampler": ["Sampler"],
     "core.data.dataset": ["Data", "Split"],
+    "core.data.held_out": ["HeldOut"],
     "core.data.neighbourhood": ["Neighbourhood"],
     "core.data.task": ["Fitted", "LabelledPart", "Part", "Task", "View"],
     "core.ensemble.expert": ["Examples", "Expert", "Member"],

@@ -11,6 +11,7 @@ from imbfw.core.base.progress import listener
 from imbfw.core.base.seeds import derive_seed
 from imbfw.core.data.dataset import Split
 from imbfw.core.data.task import Part
+from imbfw.core.ensemble.decider import Decider
 from imbfw.core.evaluation.folds import cut
 from imbfw.core.evaluation.pipeline import Pipeline
 from imbfw.core.reading.alike import describe
@@ -46,15 +47,18 @@ def fit(
     task = fold.task(derive_seed(pipeline.seed, dataset.title, method.title, 0, 0), device)
     # A graph's unlabelled nodes play a part in the fit, and a table's unlabelled rows none.
     sample = Part(view, sampled(data.labelled if data.graph is None else view.ids, view.features.shape[1]))
-    with failing_as(method), listener().track(f"fitting {method.title}", None):
-        method.check(task)
-        fitted = method.fit(task)
-        predicted = np.argmax(method.predict(fitted, sample, device), axis=1)
     values = data.classes if data.class_values is None else data.class_values.tolist()
     classes = tuple(values[label] for label in fold.classes)
+    positive = data.positive and fold.classes.tolist().index(data.positive)
+    with failing_as(method), listener().track(f"fitting {method.title}", None):
+        method.check_with_decision(task)
+        fitted = method.fit(task)
+        decider = Decider.fit(method, task, fitted, classes, positive, calibrate=True)
+        predicted = decider.labels(method.checked_probabilities(fitted, sample, len(classes), device))
     nodes = None if data.graph is None else Nodes.of(data, view.features, fold.train.visible_labels)
     profile = Profile.of(data, encoding, sample.features, fold.train.labels, predicted)
-    model = Model(method, fitted, classes, len(data), describe(data), encoding, nodes, profile)
+    model = Model(method, fitted, decider, classes, len(data), describe(data), encoding, nodes, profile)
     if path is not None:
         model.save(path)
+    decider.warn_of_shortfall()
     return model

@@ -1,5 +1,5 @@
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from os import PathLike
@@ -9,14 +9,17 @@ from typing import Any
 import numpy as np
 
 from imbfw.core import ops
+from imbfw.core.base.arrays import prefixed, unprefixed
 from imbfw.core.base.errors import ImbfwError, explained
 from imbfw.core.base.outputs import check_target
 from imbfw.core.base.progress import listener
 from imbfw.core.components.component import NamedComponent
 from imbfw.core.components.dataset import Dataset
+from imbfw.core.components.decision import Decision
 from imbfw.core.components.method import Method
 from imbfw.core.data.dataset import UNLABELLED, Data
 from imbfw.core.data.task import Fitted, Part, View
+from imbfw.core.ensemble.decider import Decider
 from imbfw.core.evaluation.pipeline import Pipeline
 from imbfw.core.reading.alike import check_structure, read_alike
 from imbfw.core.reading.encoding import Encoding
@@ -25,7 +28,7 @@ from imbfw.core.storage.model.file import is_model, read_model, write_model
 from imbfw.core.storage.model.nodes import Nodes, labels_among
 from imbfw.core.storage.model.predictions import Predictions
 from imbfw.core.storage.model.same_graph import is_same_graph
-from imbfw.core.storage.model.settings import method_of, method_settings
+from imbfw.core.storage.model.settings import component_of, method_of, method_settings
 from imbfw.core.storage.provenance import versions
 
 LEARNT = "method."
@@ -37,6 +40,8 @@ class Model:
 
     method: Method
     fitted: Fitted
+    decider: Decider
+    """The calibration and the decision, with the held-out probabilities that they were fitted on."""
     classes: tuple[Any, ...]
     """Those that had a labelled row, in the type of the labels."""
     n_rows: int
@@ -54,14 +59,25 @@ class Model:
         return f"<Model: {self.method.title}, {len(self.classes)} classes, fitted on {self.n_rows:,} {rows}>"
 
     def predict(
-        self, data: Any, edges: Any = None, *, unlabelled: bool = False, device: str = "cpu", **settings: Any
+        self,
+        data: Any,
+        edges: Any = None,
+        *,
+        unlabelled: bool = False,
+        decision: Decision | Mapping[str, Any] | str | None = None,
+        device: str = "cpu",
+        **settings: Any,
     ) -> Predictions:
         """Predict each row of `data`, or only the `unlabelled` ones.
 
         `data` is a file, a data frame, an array, a PyG or networkx graph, a data set, or the TOML file of a pipeline
         with one data set. `edges` is a file, an adjacency matrix or a (2, E) array. `settings` are those of `table`.
+        `decision` takes the place of the model's own, and needs no new fit.
         """
         ops.check_device(device)
+        decider = self.decider if decision is None else self.decider.under(component_of(Decision, decision))
+        if decision is not None and (choice := decider.rule.info.get("choice")):
+            listener().note(choice)
         found = self._read(data, edges, settings)
         listener().note(found.description)
         rows = np.flatnonzero(found.labels == UNLABELLED) if unlabelled else np.arange(len(found))
@@ -70,13 +86,13 @@ class Model:
         view, doubts = self._view(found)
         part = Part(view, rows)
         with failing_as(self.method):
-            probabilities = np.asarray(self.method.predict(self.fitted, part, device), np.float64)
-        if probabilities.shape != (len(rows), len(self.classes)) or not np.isfinite(probabilities).all():
-            raise ImbfwError(f"{self.method.title} did not give a finite probability for each row and class.")
-        predictions = Predictions.of(found, rows, self.classes, probabilities)
+            scores = self.method.checked_probabilities(self.fitted, part, len(self.classes), device).astype(np.float64)
+            labels = decider.labels(scores)
+        predictions = Predictions.of(found, rows, self.classes, decider.probabilities(scores), labels)
         if self.profile:
             doubts += self.profile.far_columns(self.encoding, view.features, rows)
-            doubts += self.profile.floods(self.classes, predictions.labels)
+            doubts += self.profile.floods(self.classes, labels if decision is None else self.decider.labels(scores))
+        decider.warn_of_shortfall()
         for doubt in doubts:
             warnings.warn(doubt, DriftWarning, stacklevel=2)
         return predictions
@@ -87,14 +103,15 @@ class Model:
         facts = {
             "method": method_settings(self.method),
             "info": self.fitted.info,
+            "decided": self.decider.rule.info,
             "classes": self.classes,
             "rows": self.n_rows,
             "source": self.source,
             "encoding": self.encoding.info,
             "versions": versions(),
         }
-        arrays = {LEARNT + name: array for name, array in self.fitted.arrays.items()}
-        for part in (self.encoding, self.nodes, self.profile):
+        arrays = prefixed(LEARNT, self.fitted.arrays)
+        for part in (self.decider, self.encoding, self.nodes, self.profile):
             arrays |= part.arrays if part else {}
         write_model(Path(path), facts, arrays)
 
@@ -139,12 +156,13 @@ class Model:
 def load(path: str | PathLike[str]) -> Model:
     """The model that `Model.save` or `imbfw fit` wrote. Loading runs nothing from the file."""
     facts, arrays = read_model(Path(path))
-    learnt = {name.removeprefix(LEARNT): array for name, array in arrays.items() if name.startswith(LEARNT)}
     try:
+        method, classes = method_of(facts["method"]), tuple(facts["classes"])
         return Model(
-            method_of(facts["method"]),
-            Fitted(learnt, facts["info"]),
-            tuple(facts["classes"]),
+            method,
+            Fitted(unprefixed(LEARNT, arrays), facts["info"]),
+            Decider.restored(method.deciding, facts["decided"], arrays, classes),
+            classes,
             facts["rows"],
             facts["source"],
             Encoding.from_arrays(arrays, facts["encoding"]),

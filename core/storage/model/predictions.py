@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import cached_property
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -31,24 +30,23 @@ class Predictions:
     """In the type that the labels had."""
     probabilities: Floats
     """[rows, classes]."""
+    labels: Integers
+    """The class that the decision gives each row, as a position in `classes`. It need not be the likeliest."""
     index: Any
     """The rows' part of the frame's index, or else their positions."""
 
     @classmethod
-    def of(cls, data: Data, rows: Integers, classes: tuple[Any, ...], probabilities: Floats) -> "Predictions":
+    def of(
+        cls, data: Data, rows: Integers, classes: tuple[Any, ...], probabilities: Floats, labels: Integers
+    ) -> "Predictions":
         if data.index is None:
-            return cls(data.row_ids[rows], classes, probabilities, rows)
+            return cls(data.row_ids[rows], classes, probabilities, labels, rows)
         index = data.index[rows]
         ids = index.to_numpy(None if index.dtype.kind in "iu" else object) if data.ids is None else data.ids[rows]
-        return cls(ids, classes, probabilities, index)
+        return cls(ids, classes, probabilities, labels, index)
 
     def __len__(self) -> int:
         return len(self.ids)
-
-    @cached_property
-    def labels(self) -> Integers:
-        """Each row's predicted class, as a position in `classes`."""
-        return self.probabilities.argmax(axis=1)
 
     @property
     def predicted(self) -> NDArray[Any]:

@@ -8,7 +8,7 @@ from typing import Any
 from pydantic import TypeAdapter, ValidationError
 
 from imbfw.core.base.errors import ImbfwError
-from imbfw.core.components.component import Settings
+from imbfw.core.components.component import Component, Settings
 from imbfw.core.components.faults import faults_of
 from imbfw.core.components.method import Method
 
@@ -28,12 +28,18 @@ def method_settings(method: Method) -> dict[str, Any]:
 
 
 def method_of(settings: Mapping[str, Any]) -> Method:
-    try:
-        method = TypeAdapter(Method).validate_python(settings)
-    except ValidationError as error:
-        raise ImbfwError(" ".join(f"{key}: {message}" for key, message in faults_of(error))) from None
+    method = component_of(Method, settings)
     _values(method)
     return method
+
+
+def component_of[C: Component](kind: type[C], given: Any) -> C:
+    """From its name, a table of its settings, or itself."""
+    try:
+        return TypeAdapter(kind).validate_python(given)
+    except ValidationError as error:
+        faults = faults_of(error)
+        raise ImbfwError(" ".join(f"{key or kind.kind}: {message}" for key, message in faults)) from None
 
 
 def _values(value: Any) -> Any:

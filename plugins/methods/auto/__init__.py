@@ -1,1 +1,1 @@
-"""`auto`: which experts suit which data, and how far to lean towards the rare classes."""
+"""`auto`: which experts suit which data."""

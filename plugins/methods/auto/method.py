@@ -1,14 +1,17 @@
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from imbfw.core.base.arrays import Floats
+from imbfw.core.base.errors import ImbfwError
 from imbfw.core.base.progress import listener
 from imbfw.core.components.component import Component
+from imbfw.core.components.decision import Decision
+from imbfw.core.data.held_out import HeldOut
 from imbfw.core.data.task import Fitted, Part, Task
 from imbfw.core.ensemble.ensemble import Ensemble
 from imbfw.core.ensemble.expert import Expert
@@ -16,11 +19,10 @@ from imbfw.core.ensemble.fitting import Stacking, check_classes
 from imbfw.core.ensemble.method import EnsembleMethod
 from imbfw.core.ensemble.representation import Rows
 from imbfw.core.ops.threads import repeatable
+from imbfw.plugins.decisions.balance import Balanced, MacroF1
 from imbfw.plugins.methods.auto.candidates import candidates, without_hubness
-from imbfw.plugins.methods.auto.prior import best_exponent
 
 NOISE_WORTH_SAYING = 0.05
-KEPT_NOISE = 0.02
 
 
 class Auto(EnsembleMethod):
@@ -28,9 +30,21 @@ class Auto(EnsembleMethod):
 
     hubness: bool = True
     """Let neighbours be found under hubness reduction, and vote by their occurrences."""
+    decision: Decision = Field(default="macro-f1")  # type: ignore[assignment]
+    """How probabilities become a class; `imbfw list decision` shows the ways."""
     prior_exponent: float | None = Field(default=None, ge=0, le=1)
-    """Probabilities are divided by the class prior to this power. 0 leaves them calibrated, and 1 aims at balanced
-    accuracy. By default it is chosen, chiefly for macro-F1."""
+    """The class is the likeliest once divided by its prior to this power: 0 aims at accuracy, and 1 at balanced
+    accuracy. By default "macro-f1" chooses it. The probabilities stay as they are."""
+
+    @model_validator(mode="after")
+    def _decides_one_way(self) -> Self:
+        if self.prior_exponent is not None and not isinstance(self.decision, MacroF1):
+            raise ImbfwError(f'has both `prior_exponent` and the decision "{self.decision.use}". Give one of them.')
+        return self
+
+    @property
+    def deciding(self) -> Decision:
+        return self.decision if self.prior_exponent is None else Balanced(prior_exponent=self.prior_exponent)
 
     def check(self, task: Task) -> None:
         check_classes(task.train.n_classes)
@@ -46,28 +60,22 @@ class Auto(EnsembleMethod):
             held = replace(held, validation=held.validation or held.train)  # one label a class leaves none to spare
         with repeatable(), listener().track("auto", None):
             stacking = Stacking(held, validated=on_graph, label_noise=self.label_noise)
-            ensemble, held_out = stacking.fit(self.candidates(stacking.rows))
-            stacker, stands_for = ensemble.stacker, stacking.stacked[1]
-            if (exponent := self.prior_exponent) is None:
-                exponent = 0.0 if stacking.is_scarce else best_exponent(stacker, held_out, stands_for)
-            factors = stacker.class_sizes(held_out, stands_for) ** -exponent
+            ensemble, scores = stacking.fit(self.candidates(stacking.rows))
+            stacker, (labels, stands_for) = ensemble.stacker, stacking.stacked
+            probabilities = stacker.as_labelled(stacker.left_out(scores, labels, stands_for))
             if held.train is not task.train:
                 stacking = Stacking(task)
                 ensemble = stacking.refit(ensemble)
             arrays, saved = ensemble.saved(stacking.context)
-        info = {"choice": _choice(ensemble), "label_noise": stacker.noise, "prior_exponent": exponent}
-        return Fitted(arrays | {"factors": factors}, info | {"ensemble": saved})
+        info = {"choice": _choice(ensemble), "label_noise": stacker.noise, "ensemble": saved}
+        held_out = HeldOut(probabilities, labels, stands_for, stacker.noise_rates, stacker.overlap)
+        return Fitted(arrays, info, held_out=held_out)
 
     def predict(self, fitted: Fitted, part: Part, device: str = "cpu") -> Floats:
         unregistered = {one.use: type(one) for one in _within(self.experts) if one.use == type(one).__name__}
         ensemble, rows = Ensemble.restored(fitted.arrays, fitted.info["ensemble"], part, device, unregistered)
         with repeatable():
-            probabilities = ensemble.probabilities(rows) * fitted.arrays["factors"]
-        # Noise that may be an illusion goes back in, and so does a little that any labels have. Spread evenly, it
-        # leaves the likeliest class as it is.
-        noise = float(ensemble.stacker.noise_rates.sum())
-        even = max(ensemble.stacker.overlap * noise, min(noise, KEPT_NOISE))
-        return (1 - even) * probabilities / probabilities.sum(axis=1, keepdims=True) + even / probabilities.shape[1]
+            return ensemble.stacker.as_labelled(ensemble.probabilities(rows))
 
 
 def _within(value: Any) -> Iterator[Component]:

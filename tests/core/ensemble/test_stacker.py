@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from scipy.optimize import approx_fprime
 from scipy.special import softmax
+from sklearn.metrics import roc_auc_score
 
 from imbfw.core.ensemble.stacker import Stacker, _Likelihood
 
@@ -50,3 +51,20 @@ def test_a_class_that_no_row_has_stays_possible():
     scores, labels, ones = drawn(300, [1, 0, -30], 2)
 
     assert Stacker.fit(scores, labels, ones).probabilities(scores)[:, 2].min() > 0
+
+
+def test_left_out_probabilities_do_not_flatter_many_weak_outputs():
+    labels, ones = (np.arange(1000) < 60) * 1, np.ones(1000)
+    scores = np.random.default_rng(0).normal(0.3 * np.eye(2)[labels] * (np.arange(30) < 8)[:, None, None]).astype("f")
+    stacker = Stacker.fit(scores, labels, ones)
+    new_labels = np.tile(labels, 10)
+    new = np.random.default_rng(1).normal(0.3 * np.eye(2)[new_labels] * (np.arange(30) < 8)[:, None, None])
+
+    flattered, left_out = (
+        roc_auc_score(labels, found[:, 1])
+        for found in (stacker.probabilities(scores), stacker.left_out(scores, labels, ones))
+    )
+    true = roc_auc_score(new_labels, stacker.probabilities(new)[:, 1])
+
+    assert left_out < flattered - 0.03
+    assert abs(left_out - true) < abs(flattered - true)

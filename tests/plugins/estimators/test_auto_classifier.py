@@ -1,5 +1,5 @@
 import pytest
-from sklearn.datasets import load_wine
+from sklearn.datasets import load_wine, make_classification
 from sklearn.utils.estimator_checks import check_estimator
 
 import imbfw
@@ -25,3 +25,13 @@ def test_takes_a_frame_with_named_classes_and_says_what_it_chose():
 def test_a_wrong_parameter_is_named():
     with pytest.raises(imbfw.PipelineError, match=r'(?s)AutoClassifier.*Did you mean "forest"'):
         imbfw.AutoClassifier(experts=["forests"]).fit([[0], [1]], [0, 1])
+
+
+def test_predict_leans_towards_a_rare_class_unless_told_otherwise():
+    x, y = make_classification(600, 5, weights=[0.93], class_sep=0.6, random_state=0)
+    usual, plain = (imbfw.AutoClassifier(**one).fit(x[:300], y[:300]) for one in ({}, {"decision": "most-likely"}))
+    probabilities = plain.predict_proba(x[300:])
+
+    assert (usual.predict_proba(x[300:]) == probabilities).all()
+    assert (plain.predict(x[300:]) == probabilities.argmax(axis=1)).all()
+    assert usual.predict(x[300:]).sum() > plain.predict(x[300:]).sum()

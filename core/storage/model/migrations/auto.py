@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from imbfw.core.base.arrays import Arrays
+from imbfw.core.base.arrays import Arrays, Floats
 
 type Json = dict[str, Any]
 
@@ -19,15 +19,18 @@ def from_format_1(facts: Json, arrays: Arrays) -> None:
     old = {name.removeprefix(LEARNT): arrays.pop(name) for name in list(arrays) if name.startswith(LEARNT)}
     new, info = _Writer(), facts["info"]
     facts["method"].pop("graph_without")
+    # The leaning towards rare classes was a part of the probabilities, and becomes one of the stacker's offsets.
+    facts["method"].pop("prior_exponent", None)
+    facts["method"]["decision"] = {"use": "most-likely"}
     if "panel" in info:
-        ensemble, factors = _table(info.pop("panel"), old, new), np.exp(old["tilt"])
+        ensemble = _table(info.pop("panel"), old, new)
     else:
-        for key in ("experts", "hubness", "label_noise", "prior_exponent"):  # they had no say on a graph
+        for key in ("experts", "hubness", "label_noise"):  # they had no say on a graph
             facts["method"].pop(key, None)
-        ensemble, factors = _graph(info, old, new), old["factors"]
+        ensemble = _graph(info, old, new)
         info = {"choice": info["choice"]}
     facts["info"] = info | {"ensemble": ensemble}
-    arrays |= {LEARNT + name: array for name, array in (new.arrays | {"factors": factors}).items()}
+    arrays |= {LEARNT + name: array for name, array in new.arrays.items()}
 
 
 class _Writer:
@@ -54,10 +57,11 @@ def _table(panel: Json, old: Arrays, keep: _Writer) -> Json:
             weight = learnt.pop("coefficients").astype(np.float64)
             learnt |= {"0.weight": weight[None], "0.bias": np.zeros((1, weight.shape[1]))}
         members.append({"settings": settings, "outputs": one["opinions"], "arrays": keep(learnt)})
-    names = {"noise_rates": "strays", "overlap": "doubt"} | {
-        key: key for key in ("weights", "offsets", "shares", "noise")
-    }
-    stacker = {name: old[f"blend.{was}"] for name, was in names.items()} | {"mixture": np.array([False])}
+    stacker = {key: old[f"blend.{key}"] for key in ("weights", "shares", "noise")} | {"mixture": np.array([False])}
+    noise, overlap, n_classes = old["blend.strays"].sum(), old["blend.doubt"], len(old["tilt"])
+    spread_evenly = max(overlap.item() * noise, min(noise, 0.02))
+    stacker |= {"offsets": old["blend.offsets"] + old["tilt"], "overlap": overlap}
+    stacker["noise_rates"] = np.full(n_classes, spread_evenly / n_classes)
     representations = [
         {"settings": {"use": kind}, "arrays": keep({key: old[at] for key, at in places.items()})}
         for kind, places in panel["representations"].items()
@@ -69,7 +73,7 @@ def _table(panel: Json, old: Arrays, keep: _Writer) -> Json:
 def _graph(info: Json, old: Arrays, keep: _Writer) -> Json:
     n_classes, representations = len(old["factors"]), _GraphRepresentations(info["scale"], old)
 
-    def mean_of(name: str) -> Json:
+    def mean_of(name: str, offsets: Floats) -> Json:
         members = []
         for index, one in enumerate(info[name]):
             kind, prefix = one["candidate"], f"{name}.{index}."
@@ -78,14 +82,14 @@ def _graph(info: Json, old: Arrays, keep: _Writer) -> Json:
             settings = {"use": use, "representation": source, "smoothed": kind["smoothed"]}
             members.append({"settings": settings, "outputs": 1, "arrays": keep(learnt)})
         weights, zeros = np.array([one["weight"] for one in info[name]]), np.zeros(n_classes)
-        stacker = {"weights": weights, "shares": weights, "offsets": zeros, "noise_rates": zeros}
+        stacker = {"weights": weights, "shares": weights, "offsets": offsets, "noise_rates": zeros}
         stacker |= {"noise": zeros[:1], "overlap": zeros[:1], "mixture": np.array([True])}
         return {"members": members, "stacker": keep(stacker)}
 
-    saved = mean_of("members") | {"classes": n_classes}
+    saved = mean_of("members", np.log(old["factors"])) | {"classes": n_classes}
     if "teachers" in info:
         saved |= {
-            "first_round": mean_of("teachers"),
+            "first_round": mean_of("teachers", np.zeros(n_classes)),
             "known": keep({key: old[f"known.{key}"] for key in ("ids", "labels")}),
         }
     described = [{"settings": settings, "arrays": keep(learnt)} for settings, learnt in representations.met.values()]

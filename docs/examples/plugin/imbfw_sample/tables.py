@@ -47,3 +47,22 @@ class Relative(imbfw.Reduction):
 
     def rescale(self, distances, mine, theirs):
         return distances / theirs**self.power
+
+
+class Budget(imbfw.Decision):
+    """Flags as many rows as there is time to look at, each as the likeliest class other than the largest."""
+
+    share: float = Field(default=0.3, gt=0, lt=1)
+    """The share of the rows to flag."""
+
+    def fit(self, held_out):
+        usual = held_out.shares.argmax()
+        limit = np.quantile(
+            held_out.probabilities[:, usual], self.share, weights=held_out.weights, method="inverted_cdf"
+        )
+        return imbfw.Fitted({"usual": np.array([usual]), "limit": np.array([limit])})
+
+    def decide(self, fitted, probabilities):
+        usual = fitted.arrays["usual"][0]
+        others = np.where(np.arange(probabilities.shape[1]) == usual, -1, probabilities)
+        return np.where(probabilities[:, usual] < fitted.arrays["limit"], others.argmax(axis=1), usual)

@@ -40,9 +40,7 @@ def test_validation_labels_weigh_the_experts_and_train_none(small_graph):
     assert all(np.array_equal(before[name], after[name]) for name in before.keys() & after.keys())
 
 
-@pytest.mark.parametrize(
-    "setting", [{"experts": ["forest"]}, {"hubness": False}, {"label_noise": False}, {"prior_exponent": 1}], ids=str
-)
+@pytest.mark.parametrize("setting", [{"experts": ["forest"]}, {"hubness": False}, {"label_noise": False}], ids=str)
 def test_every_setting_has_a_say_on_a_graph(small_graph, setting):
     (fold,) = folds(small_graph, Holdout(ratios=[0.3, 0.5, 0.2]), 0, "graph")
     fold = fold.mislabelled(0.15, 0, "graph")
@@ -51,6 +49,16 @@ def test_every_setting_has_a_say_on_a_graph(small_graph, setting):
     found = [one.predict(one.fit(imbfw.Task(fold.train, fold.validation)), fold.test) for one in (usual, other)]
 
     assert abs(found[0] - found[1]).max() > 1e-5
+
+
+def test_the_prior_exponent_moves_the_classes_of_a_graph_and_no_probability():
+    graph, method = BlockGraph(nodes=400, classes=2, ratio=5, homophily=0.5), Auto(experts=["infomax"])
+    plain, leaning = imbfw.run(
+        imbfw.Pipeline(datasets=[graph], methods=[method], sweep={"prior_exponent": [0, 1]})
+    ).units
+
+    assert np.array_equal(plain.probabilities, leaning.probabilities)
+    assert np.bincount(plain.predicted).max() > np.bincount(leaning.predicted).max()
 
 
 def test_known_labels_count_for_the_neighbours_and_never_for_their_own_node():

@@ -60,7 +60,7 @@ def test_sees_through_flipped_labels():
     assert macro_f1(fitted, *table("mixed", 1000, seed=2)) > 0.88
 
 
-def test_probabilities_are_calibrated_without_the_prior_exponent():
+def test_probabilities_are_calibrated_whatever_the_prior_exponent():
     rng = np.random.default_rng(0)
     x = rng.normal(size=(2600, 4))
     chance = 1 / (1 + np.exp(2 - 1.5 * x[:, 0]))
@@ -68,7 +68,17 @@ def test_probabilities_are_calibrated_without_the_prior_exponent():
     plain, leaning = (predict(fit(x[:600], labels[:600], prior_exponent=e), x[600:])[:, 1] for e in (0, 1))
 
     assert abs(plain - chance[600:]).mean() < 0.05
-    assert (leaning > plain).all()
+    assert np.array_equal(leaning, plain)
+
+
+def test_probabilities_are_those_of_the_labels_as_they_come_wrong_ones_included():
+    (x, labels), rng = table("mixed", 3000), np.random.default_rng(1)
+    labels = (labels + (rng.random(3000) < 0.3) * rng.integers(1, 3, 3000)) % 3
+
+    found = predict(fit(x[:1000], labels[:1000]), x[1000:])
+
+    assert found.mean(axis=0) == pytest.approx(np.bincount(labels[:1000]) / 1000, rel=0.1)
+    assert found.max(axis=1).mean() == pytest.approx(0.7, abs=0.05)
 
 
 def test_a_table_beyond_the_limits_is_piloted_and_sampled(monkeypatch):
