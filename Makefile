@@ -64,7 +64,7 @@ sanitize: $(VENV)/.$(EXTRAS)
 
 # For a GPU machine with no network: what imbfw needs beyond torch and the scientific stack. See docs/gpu.md.
 GPU_PYTHON ?= 3.12
-GPU_NEEDS ?= cloudpickle jinja2 joblib nanobind pydantic python-calamine safetensors scikit-build-core threadpoolctl tomli-w
+GPU_NEEDS ?= cloudpickle jinja2 joblib lightgbm nanobind pydantic python-calamine safetensors scikit-build-core threadpoolctl tomli-w
 
 gpu-wheels:
 	rm -rf wheels

@@ -12,6 +12,7 @@
 #include "cpu/sampling.h"
 #include "cpu/search.h"
 #include "cpu/training.h"
+#include "cpu/trees.h"
 #include "cuda/counting.h"
 #include "cuda/search.h"
 #include "errors.h"
@@ -305,6 +306,16 @@ void bind_cuda(nb::module_ module) {
                });
 }
 
+void bind_trees(nb::module_& module) {
+    module.def("walk_trees", [](Array<const float, 2> rows, Array<const int32_t, 2> roots,
+                                Array<const int32_t, 2> children, Array<const int32_t, 1> columns,
+                                Array<const float, 1> thresholds, Array<int32_t, 2> ends) {
+        const Trees trees{int64_t(columns.size()), children.data(), columns.data(), thresholds.data()};
+        walk_trees(trees, rows.data(), rows.shape(0), rows.shape(1), roots.data(), roots.shape(0) == 1, roots.shape(1),
+                   ends.data(), Call().executor);
+    });
+}
+
 void bind_machine(nb::module_& module) {
 #ifdef __clang__
     module.attr("compiler") = "Clang " __clang_version__;
@@ -333,6 +344,7 @@ NB_MODULE(_native, module) {
         }
     });
     bind_machine(module);
+    bind_trees(module);
     bind_neighbours(module);
     bind_counting<int64_t>(module);
     bind_counting<int32_t>(module);

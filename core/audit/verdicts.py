@@ -39,7 +39,8 @@ def judge(subject: Subject, method: EnsembleMethod, seed: int) -> Verdicts:
     labels = subject.labels.copy()
     labels[subject.blank_rows] = UNLABELLED
     labelled, weights = np.flatnonzero(labels != UNLABELLED), subject.data.weights
-    train = LabelledPart(subject.data.view(subject.features), labelled, labels[labelled], len(subject.classes))
+    view = replace(subject.data.view(subject.features), time=None)  # later rows may speak for earlier ones here
+    train = LabelledPart(view, labelled, labels[labelled], len(subject.classes))
     task = Task(train, seed=seed, weights=None if weights is None else weights[labelled])
     stacking = Stacking(task, label_noise=method.label_noise)
     order = np.concatenate([stacking.rows.positions, np.flatnonzero(labels == UNLABELLED)])
@@ -55,7 +56,7 @@ def judge(subject: Subject, method: EnsembleMethod, seed: int) -> Verdicts:
     with repeatable():
         with listener().track("Fitting models", None):
             ensemble, held_out = stacking.fit(method.candidates(stacking.rows, auditing=True))
-        done, everyone = held_out.shape[1], replace(stacking.rows, positions=order)
+        done, everyone = held_out.shape[1], stacking.rows.everyone.take(order)
         if len(order) > 2 * done:
             ensemble, kept = ensemble.pruned(LEAST_SHARE)
             ensemble = stacking.stack(ensemble.members, held_out := held_out[kept])

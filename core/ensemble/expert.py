@@ -13,7 +13,8 @@ from imbfw.core.base.arrays import Arrays, Floats, Integers, Matrix
 from imbfw.core.base.errors import ImbfwError
 from imbfw.core.base.seeds import generator
 from imbfw.core.components.component import Component
-from imbfw.core.data.stratify import stratified_folds
+from imbfw.core.data.splitting import inner_splits
+from imbfw.core.data.task import LabelledPart
 from imbfw.core.ensemble.representation import Representation, Rows
 
 FOLDS = 5
@@ -69,9 +70,20 @@ class Examples:
         spread = np.sqrt(weights @ np.einsum("ij,ij->i", centred, centred))
         return float(weights @ np.einsum("ij,ij->i", centred, self.targets) / spread) if spread else 0.0
 
-    def folds(self, count: int, purpose: object = 0) -> Integers:
-        """An inner fold for each row."""
-        return stratified_folds(self.labels, count, generator(self.seed, "folds", str(purpose)))
+    def splits(self, count: int, purpose: object = 0) -> list[tuple[Integers, Integers]]:
+        """The rows to keep and to leave out in each inner fold. They respect time and groups."""
+        part = LabelledPart(self.rows.view, self.rows.positions, self.labels, self.n_classes)
+        return inner_splits(part, count, generator(self.seed, "folds", str(purpose)))
+
+    def apart(self, kept: Integers | slice, left: Integers | slice) -> tuple["Examples", "Examples"]:
+        """Both sides of a split, under representations that know no label of these rows but those that are kept."""
+        if not any(one.reads_labels for one in self.representation.lineage):
+            return self.take(kept), self.take(left)
+        hidden = self.rows.view.ids[np.delete(self.rows.positions, kept)]
+        unaware = replace(
+            self, rows=Rows(self.rows.view, self.rows.positions, self.rows.context.without_labels_of(hidden))
+        )
+        return unaware.take(kept), unaware.take(left)
 
     def take(self, some: Integers | slice) -> "Examples":
         weights = None if self.sample_weights is None else self.sample_weights[some]
@@ -127,16 +139,11 @@ class Expert(Component):
 
     def cross_fit(self, train: Examples) -> Member:
         """`fit`, with held-out scores: out of fold, unless the expert has a quicker way."""
-        found: dict[int, Floats] = {}
-        folds, ids = train.folds(FOLDS), train.rows.view.ids[train.rows.positions]
-        for fold in np.unique(folds).tolist():
-            context = train.rows.context.knowing(ids[folds != fold], train.labels[folds != fold])
-            hidden = replace(train, rows=replace(train.rows, context=context))
-            found[fold] = self._scores_apart(hidden.take(folds != fold), hidden.rows.take(folds == fold))
-        held_out = np.empty((max(map(len, found.values())), len(train), train.n_classes), np.float32)
-        for fold, scores in found.items():
-            held_out[:, folds == fold] = scores
-        return Member(self, self.fit(train), held_out)
+        member, splits = Member(self, self.fit(train), np.empty((0, 0, train.n_classes))), train.splits(FOLDS)
+        held_out = np.zeros((len(member.predict(train.rows.take(slice(1)))), len(train), train.n_classes), np.float32)
+        for kept, left in splits:
+            held_out[:, left] = self._scores_apart(*train.apart(kept, left))
+        return member._replace(held_out=held_out)
 
     def on(self, representation: Representation, **settings: Any) -> Self:
         """A copy on this representation, with these settings where the user gave none."""
@@ -166,13 +173,13 @@ class Expert(Component):
     def reads_labels(self) -> bool:
         return any(one.reads_labels for one in self.input.lineage)
 
-    def _scores_apart(self, train: Examples, rows: Rows) -> Floats:
+    def _scores_apart(self, train: Examples, left: Examples) -> Floats:
         """A class that these training rows lack gets each row's lowest score."""
         present, labels = np.unique(train.labels, return_inverse=True)
         if len(present) < 2:
-            return np.zeros((1, len(rows), train.n_classes))
+            return np.zeros((1, len(left), train.n_classes))
         learnt = self.fit(replace(train, labels=labels, n_classes=len(present)))
-        scores = Member(self, learnt, np.empty((0, 0, len(present)))).predict(rows)
+        scores = Member(self, learnt, np.empty((0, 0, len(present)))).predict(left.rows)
         filled = np.repeat(scores.min(axis=2, keepdims=True), train.n_classes, axis=2)
         filled[:, :, present] = scores
         return filled

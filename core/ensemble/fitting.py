@@ -172,8 +172,12 @@ class Stacking:
         if not tried or max(map(self._size, tried)) <= PILOT_MARGIN * self.pilot_rows:
             return list(experts)
         members = [expert.cross_fit(self._examples(expert, self.pilot_rows)) for expert in tried]
-        scores = self.held_out(members, self.rows, slice(0, self.pilot_rows))
-        labels = self.sample.labels[: self.pilot_rows]
+        if self.validation:
+            labels = self._validation_sample.labels[: self.pilot_rows]
+            scores = scores_of(members, self._validation_rows(len(labels)))
+        else:
+            labels = self.sample.labels[: self.pilot_rows]
+            scores = self.held_out(members, self.rows, slice(0, self.pilot_rows))
         shares = Ensemble(members, Stacker.fit(scores, labels, np.ones(len(labels)))).shares
         shares[0] += 1  # the first expert gains most from more rows, so it always stays
         useful = [member.expert for member, share in zip(members, shares, strict=True) if share > LEAST_SHARE]

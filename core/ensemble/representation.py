@@ -70,10 +70,11 @@ class Context(Cache):
     def rows(self, part: Part) -> "Rows":
         return Rows(part.view, part.rows, self)
 
-    def knowing(self, ids: Integers, labels: Integers) -> "Context":
-        """With other labels, and without what was learnt from the present ones."""
+    def without_labels_of(self, ids: Integers) -> "Context":
+        """And without what was learnt from them."""
+        kept = ~np.isin(self.known_ids, ids)
         learnt = {key: arrays for key, arrays in self.learnt.items() if key not in self.cached("label readers", set)}
-        return replace(self, known_ids=ids, known_labels=labels, learnt=learnt)
+        return replace(self, known_ids=self.known_ids[kept], known_labels=self.known_labels[kept], learnt=learnt)
 
     def learnt_by(self, representation: Representation) -> Arrays:
         key, train = repr(representation), self.train
@@ -98,6 +99,7 @@ class Rows(Cache):
     view: View
     positions: Integers
     context: Context
+    _within: "tuple[Rows, Integers | slice] | None" = field(default=None, repr=False)
 
     def __len__(self) -> int:
         return len(self.positions)
@@ -132,9 +134,12 @@ class Rows(Cache):
         return self.context.first_round(self)
 
     def take(self, some: Integers | slice) -> "Rows":
-        return Rows(self.view, self.positions[some], self.context)
+        """They inherit the matrices that have been made."""
+        return Rows(self.view, self.positions[some], self.context, (self, some))
 
     def _matrix(self, representation: Representation) -> Matrix:
+        if self._within and repr(representation) in self._within[0]._kept:
+            return self._within[0][representation][self._within[1]]
         if self is not self.everyone:
             if representation.reads_edges or (_is_shared(representation) and len(self.view) <= MOST_KEPT_ROWS):
                 return self.everyone[representation][self.positions]

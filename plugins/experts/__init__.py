@@ -2,6 +2,7 @@ COMPONENTS = {
     "kernel": "kernel:KernelRidge",
     "neighbours": "neighbours:NeighbourVotes",
     "forest": "forest:Forest",
+    "boosting": "boosting:Boosting",
     "bayes": "bayes:Bayes",
     "linear": "linear:Ridge",
     "infomax": "infomax:Infomax",

@@ -5,7 +5,7 @@ import numpy as np
 from scipy import sparse
 
 from imbfw.core.base.arrays import Arrays, Floats, Matrix, blocks, dense
-from imbfw.core.ensemble.expert import CrossFitted, Examples, Member
+from imbfw.core.ensemble.expert import Examples, Expert, Member
 from imbfw.core.ensemble.representation import Representation, Rows
 
 PRIOR_ROWS = 4.0  # each class starts with this many rows' worth of the whole table's mean and spread
@@ -15,7 +15,7 @@ MOST_COVARIANCES = 200_000  # classes × columns²
 BLOCK = 2**20
 
 
-class Bayes(CrossFitted):
+class Bayes(Expert):
     """A Gaussian for each class, which sees classes that differ in their spread. A row is left out by subtraction.
 
     The first output takes the columns as independent. A narrow table gets a second, with full covariances.
@@ -26,8 +26,19 @@ class Bayes(CrossFitted):
     def variants(self, offered: Sequence[Representation], rows: Rows) -> list[Self]:
         return [] if sparse.issparse(rows[offered[0]]) else [self.on(offered[0])]
 
+    def fit(self, train: Examples) -> Arrays:
+        return self._fit(train, dense(train.x).astype(np.float64))[0]
+
     def cross_fit(self, train: Examples) -> Member:
-        rows, width = dense(train.x).astype(np.float64), train.x.shape[1]
+        if train.rows.view.groups is not None or train.rows.view.time is not None:
+            return super().cross_fit(train)
+        learnt, left_out = self._fit(train, rows := dense(train.x).astype(np.float64))
+        likelihoods = _log_likelihoods(learnt, rows)
+        likelihoods[:, np.arange(len(rows)), train.labels] = left_out
+        return Member(self, learnt, _tamed(likelihoods))
+
+    def _fit(self, train: Examples, rows: Floats) -> tuple[Arrays, list[Floats]]:
+        width = rows.shape[1]
         variance = np.where(np.ptp(rows, axis=0) > 0, rows.var(axis=0), 1.0)
         learnt, own = _independent(rows, train, variance)
         left_out = [own]
@@ -35,9 +46,7 @@ class Bayes(CrossFitted):
             more, own = _correlated(rows, train, variance, learnt["means"])
             learnt |= more
             left_out.append(own)
-        likelihoods = _log_likelihoods(learnt, rows)
-        likelihoods[:, np.arange(len(rows)), train.labels] = left_out
-        return Member(self, learnt, _tamed(likelihoods))
+        return learnt, left_out
 
     def scores(self, learnt: Arrays, x: Matrix) -> Floats:
         return _tamed(_log_likelihoods(learnt, dense(x).astype(np.float64)))

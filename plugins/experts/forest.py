@@ -7,11 +7,12 @@ import numpy as np
 from scipy import sparse
 
 from imbfw.core.base.arrays import Arrays, Floats, Integers, Matrix, blocks, dense, pack, unpack
-from imbfw.core.base.errors import ImbfwError
 from imbfw.core.base.seeds import generator
 from imbfw.core.ensemble.expert import CrossFitted, Examples, Member
 from imbfw.core.ensemble.representation import Representation, Rows
 from imbfw.core.ops.threads import in_threads
+from imbfw.core.ops.trees import walk_trees
+from imbfw.plugins.experts.trees import joined_trees
 
 FOLDS = 4  # each tree leaves one out
 MOST_TREES, FEWEST_TREES = 160, 48
@@ -39,25 +40,23 @@ class Forest(CrossFitted):
         rng, n_rows = generator(train.seed, "forest"), len(train)
         most = MOST_TREES // 2 if sparse.issparse(train.x) else MOST_TREES  # trees on sparse rows grow far deeper
         rounds = max(FEWEST_TREES, min(most, n_rows, ROWS_IN_ALL_TREES // n_rows)) // FOLDS
-        folds = np.array([train.folds(FOLDS, number) for number in range(rounds)])
-        left_out = (folds[:, None] == np.arange(FOLDS)[:, None]).reshape(-1, n_rows)
-        learnt = _grow(train, left_out, rng.integers(2**31, size=len(left_out)))
-        own_trees = (folds + FOLDS * np.arange(rounds)[:, None]).T
-        return Member(self, learnt, _vote(learnt, train.x, learnt["roots"][own_trees]))
+        splits = [split for number in range(rounds) for split in train.splits(FOLDS, number)]
+        learnt = _grow(train, [kept for kept, _ in splits] or [np.arange(n_rows)], rng)
+        own_trees, met = np.zeros((n_rows, rounds), np.int64), np.zeros(n_rows, np.int64)
+        for tree, (_, left) in enumerate(splits):
+            own_trees[left, met[left]] = tree
+            met[left] += 1
+        return Member(self, learnt, _vote(learnt, train.x, learnt["roots"][own_trees]) * (met == rounds)[:, None])
 
     def scores(self, learnt: Arrays, x: Matrix) -> Floats:
-        left, right = learnt["children"].T
-        inner = np.flatnonzero(left)
-        if (np.minimum(left, right)[inner] <= inner).any():  # the arrays may come from a file
-            raise ImbfwError("the model's forest is damaged: a branch leads back to itself. Fit the model again.")
-        return _vote(learnt, x, np.broadcast_to(learnt["roots"], (x.shape[0], len(learnt["roots"]))))
+        return _vote(learnt, x, learnt["roots"][None])
 
 
-def _grow(train: Examples, left_out: np.ndarray, seeds: Integers) -> Arrays:
+def _grow(train: Examples, kept: list[Integers], rng: np.random.Generator) -> Arrays:
     from sklearn import config_context
     from sklearn.tree import ExtraTreeClassifier
 
-    rows, width = train.x, train.x.shape[1]
+    rows, width, seeds = train.x, train.x.shape[1], rng.integers(2**31, size=len(kept))
     tried, leaf = round(math.sqrt(width)), math.ceil(len(train) / (2 * NODES_PER_TREE))
     if sparse.issparse(rows):
         rows = sparse.csc_array(rows, dtype=np.float32)
@@ -68,19 +67,18 @@ def _grow(train: Examples, left_out: np.ndarray, seeds: Integers) -> Arrays:
     def grow(number: int) -> dict[str, Any]:
         model = ExtraTreeClassifier(max_features=tried, min_samples_leaf=leaf, random_state=seeds[number])
         with config_context(skip_parameter_validation=True):
-            model.fit(rows, train.labels, train.weights * ~left_out[number], check_input=False)
+            model.fit(
+                rows, train.labels, train.weights * np.bincount(kept[number], minlength=len(train)), check_input=False
+            )
         return _nodes(model.tree_, COARSE * leaf)
 
     with warnings.catch_warnings(action="ignore", category=UserWarning):  # each tree would warn of many small classes
         trees = in_threads(grow, range(len(seeds)))
-    sizes = [len(tree["columns"]) for tree in trees]
-    roots = np.cumsum([0, *sizes[:-1]], dtype=np.int32)
-    joined = {name: np.concatenate([tree[name] for tree in trees]) for name in trees[0]}
-    joined["children"] += np.repeat(roots, sizes)[:, None] * (joined["children"] > 0)
+    joined = joined_trees(trees)
     starts = np.concatenate([[0], np.cumsum(joined.pop("n_shares"))])
-    shares = sparse.csr_array((joined.pop("shares"), joined.pop("classes"), starts), (sum(sizes), train.n_classes))
+    shares = sparse.csr_array((joined.pop("shares"), joined.pop("classes"), starts), (len(starts) - 1, train.n_classes))
     used, columns = np.unique(joined.pop("columns"), return_inverse=True)
-    return {**joined, "roots": roots, "used": used, "columns": columns.astype(np.int32), **pack("shares", shares)}
+    return {**joined, "used": used, "columns": columns.astype(np.int32), **pack("shares", shares)}
 
 
 def _nodes(tree: Any, coarse: int) -> Arrays:
@@ -107,24 +105,16 @@ def _nodes(tree: Any, coarse: int) -> Arrays:
 def _vote(learnt: Arrays, rows: Matrix, roots: Integers) -> Floats:
     """[2, rows, classes]: the root of the mean class shares in each row's `roots`' trees, coarse and fine."""
     shares, n_trees = unpack("shares", learnt), roots.shape[1]
-    children, columns, thresholds = learnt["children"].ravel(), learnt["columns"], learnt["thresholds"]
-    goes_on = [~learnt["small"].astype(bool), children[::2] > 0]
+    coarse = learnt["children"] * (learnt["small"] == 0)[:, None]
 
     def vote(some: slice) -> Floats:
-        values = np.ascontiguousarray(dense(rows[some][:, learnt["used"]]))
-        nodes, starts = roots[some].flatten(), np.repeat(np.arange(len(values)) * values.shape[1], n_trees)
+        values, own = dense(rows[some][:, learnt["used"]]), roots if len(roots) == 1 else roots[some]
         outputs = []
-        for onward in goes_on:
-            moving = np.flatnonzero(onward.take(nodes))
-            at, start = nodes.take(moving), starts.take(moving)
-            while len(moving):
-                at = children.take(2 * at + (values.take(start + columns.take(at)) > thresholds.take(at)))
-                nodes[moving] = at
-                still = np.flatnonzero(onward.take(at))
-                moving, at, start = moving.take(still), at.take(still), start.take(still)
-            reached = (np.full(len(nodes), 1 / n_trees), nodes.copy(), np.arange(len(values) + 1) * n_trees)
+        for children in (coarse, learnt["children"]):
+            ends = walk_trees(values, own, children, learnt["columns"], learnt["thresholds"])
+            reached = (np.full(ends.size, 1 / n_trees), ends.ravel(), np.arange(len(values) + 1) * n_trees)
             outputs.append((sparse.csr_array(reached, (len(values), shares.shape[0])) @ shares).toarray())
         return np.sqrt(outputs)
 
-    pieces = blocks(rows.shape[0], len(learnt["used"]) + 16 * n_trees, BLOCK)
-    return np.concatenate(in_threads(vote, pieces), axis=1)
+    pieces = blocks(rows.shape[0], len(learnt["used"]) + n_trees, BLOCK)
+    return np.concatenate(list(map(vote, pieces)), axis=1)

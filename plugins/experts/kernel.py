@@ -8,8 +8,8 @@ from scipy import sparse
 from scipy.linalg import get_lapack_funcs
 
 from imbfw.core import ops
-from imbfw.core.base.arrays import Arrays, Floats, Matrix, blocks, dense, pack, unpack
-from imbfw.core.ensemble.expert import CrossFitted, Examples, Member
+from imbfw.core.base.arrays import Arrays, Floats, Integers, Matrix, blocks, dense, pack, unpack
+from imbfw.core.ensemble.expert import FOLDS, CrossFitted, Examples, Member
 from imbfw.core.ensemble.representation import Representation, Rows
 from imbfw.core.ops.threads import in_threads
 from imbfw.plugins.representations.columns import suitable_metric
@@ -28,7 +28,8 @@ class KernelRidge(CrossFitted):
     """Ridge regression on the labels with the kernel exp(−γ d / mean d), d the squared or the Manhattan distance.
 
     With A = K + λ/w and α = A⁻¹Y, the model fitted without row i predicts Y_i − α_i / (A⁻¹)_ii for it, so one
-    factorisation leaves every row out. γ and λ climb their ladders for as long as those predictions improve.
+    factorisation leaves every row out, and likewise every group or, with times, the latest rows.
+    γ and λ climb their ladders for as long as those predictions improve.
     """
 
     words: ClassVar[str] = "kernel ridge"
@@ -106,7 +107,24 @@ def _solve(kernel: Floats, train: Examples, penalty: float) -> tuple[Floats, Flo
         return np.zeros_like(train.targets), np.zeros_like(train.targets)
     inverse = invert(factor, lower=True, overwrite_c=True)[0]
     coefficients = inverse.T @ (inverse @ train.targets)
-    return coefficients, train.targets - coefficients / np.einsum("ij,ij->j", inverse, inverse)[:, None]
+    residuals = coefficients / np.einsum("ij,ij->j", inverse, inverse)[:, None]
+    if train.rows.view.time is not None:
+        residuals = train.targets.copy()  # only the latest rows get a score
+    for rows in _left_together(train):
+        columns = inverse[rows.min() :, rows].astype(np.float64)
+        residuals[rows] = np.linalg.solve(columns.T @ columns, coefficients[rows])
+    return coefficients, train.targets - residuals
+
+
+def _left_together(train: Examples) -> list[Integers]:
+    view, positions = train.rows.view, train.rows.positions
+    if view.time is not None:
+        return [np.delete(np.arange(len(train)), kept) for kept, _ in train.splits(FOLDS)[-1:]]
+    if view.groups is None:
+        return []
+    _, group, sizes = np.unique(view.groups[positions], return_inverse=True, return_counts=True)
+    shared = np.flatnonzero(sizes[group] > 1)
+    return np.split(shared[np.argsort(group[shared], kind="stable")], np.cumsum(sizes[sizes > 1]))[:-1]
 
 
 def _climb(

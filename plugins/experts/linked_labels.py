@@ -32,13 +32,13 @@ class LinkedLabels(CrossFitted):
         return [] if rows.view.graph is None else [self.on(NeighbourLabels())]
 
     def cross_fit(self, train: Examples) -> Member:
-        held_out, folds = np.empty((4, len(train), train.n_classes), np.float32), train.folds(FOLDS)
-        for fold in range(FOLDS):
-            held_out[:, folds == fold] = self.scores(_affinities(train, folds != fold), train.x[folds == fold])
-        return Member(self, _affinities(train, folds >= 0), held_out)
+        held_out = np.zeros((4, len(train), train.n_classes), np.float32)
+        for kept, left in train.splits(FOLDS):
+            held_out[:, left] = self.scores(_affinities(train, kept), train.x[left])
+        return Member(self, _affinities(train, np.arange(len(train))), held_out)
 
     def scores(self, learnt: Arrays, x: Matrix) -> Floats:
-        counts, two_steps = np.hsplit(x, 2)
+        counts, _, two_steps = np.hsplit(x, 3)
         totals = counts.sum(axis=1, keepdims=True)
         affinity = counts @ learnt["affinities"] / np.sqrt(np.maximum(totals, 1))
         return np.array([ratio(counts, totals), np.log1p(counts), np.sqrt(two_steps), affinity], np.float32)

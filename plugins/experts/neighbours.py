@@ -46,10 +46,9 @@ class NeighbourVotes(CrossFitted):
         return [self.on(one, metric=suitable_metric(one, rows)) for one in offered]
 
     def cross_fit(self, train: Examples) -> Member:
-        view, folds = View(train.x, None, np.arange(len(train))), train.folds(FOLDS)
+        view = View(train.x, None, np.arange(len(train)))
         # A fold that leaves fewer than two rows has no lists to learn from, and its rows get no vote.
-        apart = [(np.flatnonzero(folds != fold), np.flatnonzero(folds == fold)) for fold in np.unique(folds)]
-        apart = [(Part(view, kept), Part(view, left)) for kept, left in apart if len(kept) > 1]
+        apart = [(Part(view, kept), Part(view, left)) for kept, left in train.splits(FOLDS) if len(kept) > 1]
         spaces = [Space.fit(self._search, kept) for kept, _ in apart]
         best: list[list[tuple[float, int, int, Floats]]] = [[] for _ in self._voters]
         for reduced in (True, False) if self.hubness else (False,):

@@ -47,7 +47,7 @@ class SelfTraining(Expert):
         labels = np.append(train.labels, predicted[surest])
         weights = train.sample_weights
         weights = None if weights is None else np.append(weights, np.full(len(surest), weights.mean()))
-        extended = replace(train, rows=replace(train.rows, positions=positions), labels=labels, sample_weights=weights)
+        extended = replace(train, rows=pool.everyone.take(positions), labels=labels, sample_weights=weights)
         kept = Sample.draw(labels, generator(train.seed, "students")).positions[: self.student.most_rows]
         return self.student.on(self.input).fit(extended.take(kept))
 

@@ -115,12 +115,18 @@ class Rank(Representation):
 
     words: ClassVar[str] = "ranks within columns"
 
+    source: Representation | None = None
+    """The columns; by default the features."""
+
     def fit(self, rows: Rows) -> Arrays:
-        knots = np.sort(dense(rows.features), axis=0)[np.linspace(0, len(rows) - 1, QUANTILES).round().astype(int)]
+        knots = np.sort(self._columns(rows), axis=0)[np.linspace(0, len(rows) - 1, QUANTILES).round().astype(int)]
         # Equal knots share their mean place, so that a tie has one rank.
         levels = sum((knots > knot) + (knots == knot) / 2 for knot in knots) / QUANTILES - 0.5
         return {"knots": knots.T.astype(np.float64, order="C"), "levels": np.array(levels).T.copy()}
 
     def transform(self, learnt: Arrays, rows: Rows) -> Matrix:
-        columns = zip(dense(rows.features).T, learnt["knots"], learnt["levels"], strict=True)
+        columns = zip(self._columns(rows).T, learnt["knots"], learnt["levels"], strict=True)
         return np.array([np.interp(*column) for column in columns], np.float32).T.copy()
+
+    def _columns(self, rows: Rows) -> Floats:
+        return dense(rows.features if self.source is None else rows[self.source])

@@ -3,29 +3,43 @@
 from typing import ClassVar
 
 import numpy as np
+from pydantic import Field
 
-from imbfw.core.base.arrays import Arrays, Matrix, dense
+from imbfw.core.base.arrays import Arrays, Floats, Integers, Matrix, dense
+from imbfw.core.base.seeds import generator
 from imbfw.core.ensemble.representation import Representation, Rows
 from imbfw.core.neighbours.propagation import summing
 from imbfw.plugins.representations.propagated import Hops
 
 
 class NeighbourLabels(Representation):
-    """For each class, the count of labelled neighbours; then for each, its share at the end of two-step walks."""
+    """For each class: the count of labelled neighbours, and its share among them and at the end of two-step walks."""
 
     reads_edges: ClassVar[bool] = True
     reads_labels: ClassVar[bool] = True
     words: ClassVar[str] = "the labels of neighbours"
 
+    folds: int = Field(default=0, ge=0, le=100)
+    """By default, only the walks that come back are taken out. Trees could tell a node's label from what its share
+    then lacks beside its siblings'. With folds, all labels of its fold are taken out instead."""
+
     def transform(self, learnt: Arrays, rows: Rows) -> Matrix:
         graph, labels, edges = rows.view.edges, rows.known_labels, summing(rows.view)
-        counts = graph.label_histogram(labels, rows.context.n_classes).astype(np.float32)
         per_neighbour = (1 / (graph.degrees + 1)).astype(np.float32)[:, None]
-        ends, labelled = edges @ (counts * per_neighbour), np.flatnonzero(labels >= 0)
-        ends[labelled, labels[labelled]] -= (edges @ per_neighbour)[labelled, 0]  # the walks that come back
-        ends[ends < 1e-5] = 0  # what rounding leaves of them
-        ends /= ends.sum(axis=1, keepdims=True) + 0.5
-        return np.hstack([counts, ends])
+
+        def counted(labels: Integers) -> Floats:
+            return graph.label_histogram(labels, rows.context.n_classes).astype(np.float32)
+
+        counts, labelled = counted(labels), np.flatnonzero(labels >= 0)
+        ends = edges @ (counts * per_neighbour)
+        ends[labelled, labels[labelled]] -= (edges @ per_neighbour)[labelled, 0]
+        ends[ends < 1e-5] = 0  # what rounding leaves of the subtraction
+        folds = np.where(labels >= 0, generator("label folds").integers(self.folds or 1, size=len(labels)), -1)
+        for fold in range(self.folds):
+            ends[folds == fold] = (edges @ (counted(np.where(folds == fold, -1, labels)) * per_neighbour))[
+                folds == fold
+            ]
+        return np.hstack([counts, *(one / (one.sum(axis=1, keepdims=True) + 0.5) for one in (counts, ends))])
 
 
 class NeighbourClasses(Representation):

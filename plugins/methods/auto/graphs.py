@@ -3,24 +3,54 @@
 from imbfw.core.data.task import View
 from imbfw.core.ensemble.expert import Expert
 from imbfw.core.ensemble.representation import Representation
+from imbfw.plugins.experts.boosting import Boosting
 from imbfw.plugins.experts.infomax import Infomax
 from imbfw.plugins.experts.linear import Ridge
 from imbfw.plugins.experts.network import Network
 from imbfw.plugins.experts.self_training import SelfTraining
+from imbfw.plugins.representations.aggregates import EdgeAggregates
+from imbfw.plugins.representations.columns import Rank
 from imbfw.plugins.representations.contrastive import Contrastive
 from imbfw.plugins.representations.embedding import WIDEST, Embedding
-from imbfw.plugins.representations.labels import NeighbourClasses
+from imbfw.plugins.representations.label_statistics import WithLabelStatistics
+from imbfw.plugins.representations.labels import NeighbourClasses, NeighbourLabels
+from imbfw.plugins.representations.neighbourhood import Around, Beside
 from imbfw.plugins.representations.propagated import Components, Hops, PageRank
 
 MOST_NODES, MOST_ENTRIES = 100_000, 5_000_000  # beyond either, nothing spreads further than two steps
+MOST_TREE_COLUMNS = 128  # trees see wider features by their leading directions
 
 OWN, TWO_STEPS = Embedding(), PageRank(restart=0, steps=2)
 NEAR, LINKED, CONTRAST = PageRank(restart=0.3, steps=4), PageRank(links=10), PageRank(source=Contrastive())
 SMOOTH = Components(source=PageRank(restart=0.1, steps=2), rank=256)
 
 
+def is_small(view: View) -> bool:
+    return len(view) <= MOST_NODES and len(view.edges.indices) <= MOST_ENTRIES
+
+
+def for_trees(view: View) -> Representation | None:
+    """A node's columns and edge aggregates, their range around it, and its neighbours' labels.
+
+    None for a large graph with plain edges, where that would cost much and add little to the means over two steps.
+    """
+    edges, is_narrow = view.edge_list, view.features.shape[1] <= MOST_TREE_COLUMNS
+    own = (WithLabelStatistics() if is_narrow else Components(rank=32), EdgeAggregates())
+    if not is_small(view):
+        return Beside(parts=own) if edges and (edges.directed or edges.attributes or edges.time is not None) else None
+    around = Around(source=Beside(parts=(Rank() if is_narrow else own[0], Rank(source=EdgeAggregates()))))
+    return Beside(parts=(*own, around, NeighbourLabels(folds=10)))
+
+
+def trees(view: View) -> list[Expert]:
+    """Random splits suit the many weak and alike columns."""
+    if (columns := for_trees(view)) is None:
+        return []
+    return [Boosting(representation=columns, random_splits=True, column_share=0.3, least_rows=10, penalty=3)]
+
+
 def recipe(view: View) -> list[Expert]:
-    small = len(view) <= MOST_NODES and len(view.edges.indices) <= MOST_ENTRIES
+    small = is_small(view)
 
     def full(source: Representation) -> Representation:
         return Components(source=source, rank=WIDEST)

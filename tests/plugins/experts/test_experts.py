@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from scipy import sparse
@@ -123,3 +125,13 @@ def test_forest_that_loops_is_refused():
 
     with pytest.raises(ImbfwError, match="damaged"):
         expert.scores(learnt, train.x)
+
+
+@pytest.mark.parametrize("kind", EXPERTS)
+def test_a_row_is_not_scored_by_others_of_its_group(kind):
+    few = drawn(150, signal=0, width=40)
+    train = examples(np.repeat(few.x, 3, axis=0), np.repeat(few.labels, 3))
+    grouped = replace(train, rows=replace(train.rows, view=replace(train.rows.view, groups=np.arange(450) // 3)))
+    alone, together = (kind(representation=Plain()).cross_fit(one).held_out[:, ::3] for one in (train, grouped))
+
+    assert lead(together, few.labels).max() < 3.5 < lead(alone, few.labels).max()
