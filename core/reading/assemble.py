@@ -20,6 +20,7 @@ from imbfw.core.reading.labels import check_labels, labels_of, positive_class
 from imbfw.core.reading.layout import Layout, position_of
 from imbfw.core.reading.matching import BY_POSITION, EdgeList, Pairs, find_id_column
 from imbfw.core.reading.matrices import edge_pairs
+from imbfw.core.reading.roles import advice, groups_of, time_of
 from imbfw.core.reading.settings import Reading
 from imbfw.core.reading.sheet import Sheet, unnamed
 from imbfw.core.reading.source import quoted
@@ -56,12 +57,11 @@ def data_of(sheet: Sheet, settings: Reading, edges: Any = None) -> Data:
     layout = Layout.of(sheet, settings, id_column_of(sheet, settings, edges))
     label = layout.roles["label"]
     label_note = check_labels(sheet, label, settings)
+    summary = layout.summary(sheet, settings)
     if not len(layout.features) and edges is None:
-        advice = "Name those that are features under `keep`." if layout.kinds else "If it has, set `delimiter`."
-        raise ImbfwError(f"{sheet.source} has no features beside the label. {layout.summary(sheet)} {advice}")
-    return assembled(
-        sheet, layout, np.arange(sheet.width), layout.roles, settings, edges, layout.summary(sheet), label_note
-    )
+        remedy = "Name those that are features under `keep`." if layout.kinds else "If it has, set `delimiter`."
+        raise ImbfwError(f"{sheet.source} has no features beside the label. {summary} {remedy}")
+    return assembled(sheet, layout, np.arange(sheet.width), layout.roles, settings, edges, summary, label_note)
 
 
 def assembled(
@@ -109,6 +109,10 @@ def assembled(
             )
         if gaps := int(np.isnan(stored_values(features)).sum()):
             notes.append(f"{gaps:,} missing value{'s' * (gaps > 1)}.")
+    time = groups = None
+    if not expected:  # they matter for splits alone, so new rows need neither
+        time, (groups, group_note) = time_of(sheet, settings), groups_of(sheet, settings)
+        notes += [group_note, advice(sheet, layout, settings)]
     kept_settings = settings.model_dump(mode="json", include=KEPT_SETTINGS)
     return Data(
         features=features,
@@ -121,6 +125,8 @@ def assembled(
         graph=graph,
         ids=ids,
         columns=columns,
+        time=time,
+        groups=groups,
         split=values.split_of(sheet, roles["split"]) if "split" in roles else sheet.split,
         structural_features=not len(wanted),
         notes=tuple(filter(None, notes)),

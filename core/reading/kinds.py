@@ -31,10 +31,12 @@ type Kind = Literal[
     "prose",
     "empty",
     "ignored",
+    "time",
+    "group",
 ]
 DATES: tuple[Kind, ...] = ("date", *ORDERS, "year-first")  # plain "date" where the order made no difference
 ROW_IDS: tuple[Kind, ...] = ("row number", "row name")
-UNUSED: tuple[Kind, ...] = (*ROW_IDS, "prose", "empty", "ignored")
+UNUSED: tuple[Kind, ...] = (*ROW_IDS, "prose", "empty", "ignored", "time", "group")
 
 NEARLY_ALL = 0.8  # the share of distinct values from which a column may be telling rows apart
 FEW = 10  # fewer values than this show no pattern
@@ -66,6 +68,14 @@ def kinds_of(sheet: Sheet, settings: Reading, settled: set[int], kept: set[int])
     for position in sheet.texts.keys() - settled - kinds.keys():
         kinds[position] = _text_kind(sheet, position, settings, position in kept)
     return kinds
+
+
+def kind_of_time(sheet: Sheet, position: int, settings: Reading) -> Kind:
+    """Text that is no other measure of time must be dates, or periods such as 2024-03."""
+    kind = _text_kind(sheet, position, settings, True) if position in sheet.texts else "number"
+    if kind == "category" and all(map(is_number, sheet.texts[position].counts)):
+        return "number"
+    return kind if kind in (*DATES, "number", "duration") else "date"
 
 
 def empty_columns(sheet: Sheet) -> list[int]:

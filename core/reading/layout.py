@@ -44,15 +44,20 @@ class Layout:
     @classmethod
     def of(cls, sheet: Sheet, settings: Reading, id_column: int | None = None) -> "Layout":
         """`id_column` serves where neither the settings nor the format name one."""
-        ignored, kept, categorical = (
+        ignored, kept, categorical, groups = (
             {position_of(sheet, key, setting) for key in getattr(settings, setting)}
-            for setting in ("ignore", "keep", "categorical")
+            for setting in ("ignore", "keep", "categorical", "group")
         )
         ignored |= sheet.unused - kept
-        roles = _roles(sheet, settings, ignored, kept | categorical, id_column)
-        kinds = kinds_of(sheet, settings, {*roles.values(), *ignored, *categorical}, kept)
+        times = set() if settings.time is None else {position_of(sheet, settings.time, "time")}
+        roles = _roles(sheet, settings, ignored | groups | times, kept | categorical, id_column)
+        if roles["label"] in groups | times:
+            raise ImbfwError(f"{sheet.source}: {sheet.title(roles['label'])} is the label, and no `time` or `group`.")
+        kinds = kinds_of(sheet, settings, {*roles.values(), *ignored, *categorical, *groups, *times}, kept)
         kinds.update(dict.fromkeys(categorical, "category"))
         kinds.update(dict.fromkeys(ignored, "ignored"))
+        kinds.update(dict.fromkeys(groups, "group"))
+        kinds.update(dict.fromkeys(times, "time"))
         kinds = {position: kinds[position] for position in sorted(kinds.keys() - roles.values())}
         kinds = {position: kind for position, kind in kinds.items() if kind != "number"}
         units = {position: unit_of(sheet.texts[position]) for position, kind in kinds.items() if kind == "amount"}
@@ -107,15 +112,19 @@ class Layout:
             f"{len(features):,} are features, and without names on both sides they are matched by position."
         )
 
-    def summary(self, sheet: Sheet) -> str:
+    def summary(self, sheet: Sheet, settings: Reading) -> str:
         """How the columns were treated, in a sentence."""
         facts = [*sheet.notes]
         if not sheet.matrix:
             facts += ["no header"] * (sheet.names is None)
             facts += [f"{role} from {sheet.title(position)}" for role, position in self.roles.items()]
+        for role, keys in (("time", [] if settings.time is None else [settings.time]), ("group", settings.group)):
+            titles = " and ".join(sheet.title(position_of(sheet, key, role)) for key in keys)
+            facts += [f"{role} from {titles}"] * bool(keys)
         groups = defaultdict(list)
         for position, kind in self.kinds.items():
-            groups["date" if kind in DATES else kind].append(position)
+            if kind not in ("time", "group"):
+                groups["date" if kind in DATES else kind].append(position)
         for kind, positions in groups.items():
             listed = positions if kind in UNUSED else positions[:3]
             more = f" and {len(positions) - len(listed):,} more" * (listed != positions)

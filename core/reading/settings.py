@@ -40,6 +40,10 @@ class Reading(Settings):
     """The column that identifies rows."""
     split: ColumnKey | None = None
     """A column of train / val / test, for the protocol `given`."""
+    time: ColumnKey | None = None
+    """The column of dates or numbers that says when each row arose. Rows are then tested after those trained on."""
+    group: ColumnKeys = ()
+    """The column, or columns, that say whose each row is. No group then lies on both sides of a split."""
     positive: Annotated[str, BeforeValidator(spelled)] | None = None
     """Of two classes, the one that matters; the rarer by default."""
     ignore: ColumnKeys = ()

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from imbfw.core.base.arrays import Floats, Integers, Matrix, stored_values
+from imbfw.core.base.arrays import Floats, Integers, Matrix, dense, stored_values
 from imbfw.core.base.errors import ImbfwError
 from imbfw.core.data.dataset import UNLABELLED, Split, natural_order
 from imbfw.core.reading.dates import days, seconds
@@ -77,6 +77,12 @@ def features_of(
     features = np.empty((len(sheet), len(places)))
     features[:, plain], features[:, special] = numbers, converted
     return features, categories
+
+
+def column_of(sheet: Sheet, position: int, kind: Kind, settings: Reading) -> Floats:
+    """One column of numbers, dates or durations."""
+    kinds = {} if kind == "number" else {0: kind}
+    return dense(features_of(sheet, np.array([position]), kinds, {}, settings, None)[0])[:, 0].astype(np.float64)
 
 
 def check_readable(sheet: Sheet, position: int) -> None:

@@ -70,6 +70,8 @@ class Tabular(Dataset):
             ids=data.row_ids[kept],
             index=None if data.index is None else data.index[kept],
             weights=None if data.weights is None else data.weights[kept],
+            time=None if data.time is None else data.time[kept],
+            groups=None if data.groups is None else data.groups[kept],
             split=data.split and Split(*(renumbered[part[kept[part]]] for part in vars(data.split).values())),
             notes=(*data.notes, f"Undersampled from {len(data):,} rows{', in the training part' * bool(data.split)}."),
         )
