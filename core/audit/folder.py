@@ -1,15 +1,15 @@
 """An audit's folder. It replaces nothing but the unedited files of an audit of the same data."""
 
-import json
-from collections.abc import Callable
+from collections.abc import Iterable
 from pathlib import Path
 
 from imbfw.core.base.errors import ImbfwError
-from imbfw.core.base.files import file_checksum, write_text, writing
+from imbfw.core.base.files import write_text, writing
 from imbfw.core.storage.run_folder import RESOLVED
+from imbfw.core.storage.written_files import WrittenFiles
 
 ROWS, REPORT = "rows.csv", "report.html"
-RECORD = ".audit.json"  # which data was audited, and the checksum of each file as it was written
+AUDITED = ".audited"  # the checksum of the data
 
 
 def rows_of(data_checksum: str) -> str:
@@ -20,38 +20,17 @@ def rows_of(data_checksum: str) -> str:
 class AuditFolder:
     def __init__(self, path: Path, data_checksum: str) -> None:
         """Refuses a folder in which writing would destroy something."""
-        self.path, self._record = path, {"data": data_checksum}
+        self.path, self._data_checksum, self._files = path, data_checksum, WrittenFiles(path)
         with writing(path):
             if path.exists() and not path.is_dir():
                 raise ImbfwError(f"{path} is a file. Choose a folder for the output.")
             if (path / RESOLVED).exists():
                 raise ImbfwError(f"{path} holds the results of a run. Choose another output folder.")
-            self._check_files(self._earlier())
+            self._files.check([ROWS, REPORT])
+            in_use = (path / ROWS).exists() or (path / REPORT).exists()
+            if in_use and (path / AUDITED).read_bytes() != data_checksum.encode():
+                raise ImbfwError(f"{path} holds an audit of other data, and is left as it is. Choose another folder.")
 
-    def write(self, name: str, writer: Callable[[Path], None]) -> None:
-        writer(self.path / name)
-        with writing(self.path):
-            self._record[name] = file_checksum(self.path / name)
-        write_text(self.path / RECORD, json.dumps(self._record))
-
-    def _check_files(self, earlier: dict[str, str]) -> None:
-        for name in (ROWS, REPORT):
-            file = self.path / name
-            if not (file.exists() or file.is_symlink()):
-                continue
-            if name not in earlier:
-                problem = "exists and is not from an audit"
-            elif earlier.get("data") != self._record["data"]:
-                problem = "is from an audit of other data"
-            elif not file.is_file() or file_checksum(file) != earlier[name]:
-                problem = "has been edited since the last audit"
-            else:
-                self._record[name] = earlier[name]
-                continue
-            raise ImbfwError(f"{file} {problem}, and is left as it is. Choose another output folder, or delete it.")
-
-    def _earlier(self) -> dict[str, str]:
-        try:
-            return dict(json.loads((self.path / RECORD).read_bytes()))
-        except (OSError, TypeError, ValueError):
-            return {}
+    def write(self, name: str, text: str | Iterable[str]) -> None:
+        write_text(self.path / AUDITED, self._data_checksum)
+        self._files.write(name, text)

@@ -13,7 +13,7 @@ from imbfw.core.audit.rows import Ranking, Row
 from imbfw.core.audit.subject import Subject
 from imbfw.core.audit.surroundings import Surroundings
 from imbfw.core.audit.verdicts import Verdicts, judge
-from imbfw.core.base.files import write_csv, write_text
+from imbfw.core.base.files import csv_text
 from imbfw.core.base.outputs import names_a_table, write_table
 from imbfw.core.base.progress import listener
 from imbfw.core.base.seeds import generator
@@ -85,9 +85,10 @@ class Audit:
             write_table(Path(folder), rows_of(self.subject.data.checksum), columns)
             return
         target = AuditFolder(Path(folder), self.subject.data.checksum)
-        target.write(ROWS, lambda path: write_csv(path, Row._fields, self.ranking))
-        target.write(REPORT, lambda path: write_text(path, render_audit(self)))
+        target.write(ROWS, csv_text(Row._fields, self.ranking))
+        target.write(REPORT, render_audit(self))
 
     def __repr__(self) -> str:
         topics = self.findings.by_heading().items()
-        return "\n\n".join("\n  ".join([heading, *sentences]) for heading, sentences in topics)
+        paragraphs = ("\n  ".join([heading, *sentences]) for heading, sentences in topics)
+        return "\n\n".join([f"{self.name}: {self.subject.data.description}", *paragraphs])

@@ -130,7 +130,3 @@ def csv_text(header: Sequence[str], rows: Iterable[Iterable[object]], delimiter:
     all_rows = chain([header], rows)
     blocks = iter(lambda: csv_lines(islice(all_rows, ROWS_AT_ONCE), delimiter), [])
     return (LINE_END.join(lines) + LINE_END for lines in blocks)
-
-
-def write_csv(path: Path, header: Sequence[str], rows: Iterable[Iterable[object]]) -> None:
-    write_text(path, csv_text(header, rows))

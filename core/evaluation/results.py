@@ -27,7 +27,7 @@ RATES = ("precision", "recall", "f1")
 SUMMARY_COLUMNS = ("dataset", "method", "metric", "mean", "sd", "count", "over")
 
 
-class Sheet(NamedTuple):
+class ResultTable(NamedTuple):
     header: Sequence[str]
     rows: Iterable[Sequence[Any]]
 
@@ -78,13 +78,13 @@ class Results:
         """comparisons.csv: the test of each method and metric against the pipeline's baseline."""
         return self.sheets()["comparisons"].frame()
 
-    def sheets(self) -> dict[str, Sheet]:
+    def sheets(self) -> dict[str, ResultTable]:
         """The small tables by their files' names. Rows are made as they are read."""
         return {
-            "results": Sheet((*Key._fields, *COLUMNS, *self.pipeline.sweep), self._score_rows()),
-            "summary": Sheet((*SUMMARY_COLUMNS, *self.pipeline.sweep), self._summary_rows()),
-            "classes": Sheet(("dataset", "method", "class", "test_rows", *RATES), self._class_rows()),
-            "comparisons": Sheet(("dataset", "method", "metric", *Comparison._fields), self._comparison_rows()),
+            "results": ResultTable((*Key._fields, *COLUMNS, *self.pipeline.sweep), self._score_rows()),
+            "summary": ResultTable((*SUMMARY_COLUMNS, *self.pipeline.sweep), self._summary_rows()),
+            "classes": ResultTable(("dataset", "method", "class", "test_rows", *RATES), self._class_rows()),
+            "comparisons": ResultTable(("dataset", "method", "metric", *Comparison._fields), self._comparison_rows()),
         }
 
     def causes_of_failure(self) -> list[str]:

@@ -118,7 +118,7 @@ def adjacency_type(backend: str) -> type[Adjacency]:
         return Adjacency
     if not (find_spec("torch_sparse") and find_spec("torch_scatter")):
         raise ImbfwError(
-            'the backend "torch-sparse" is not installed. Run `make install-sparse`, or '
-            "`pip install --no-build-isolation torch-scatter torch-sparse`."
+            'the backend "torch-sparse" is not installed. It needs torch below 2.16. Run `make install-sparse`, or '
+            "`pip install --no-build-isolation 'torch<2.16' torch-scatter torch-sparse`."
         )
     return TorchSparseAdjacency

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from imbfw.core.base.files import as_it_was, atomic, csv_lines, inert, write_csv, write_text
+from imbfw.core.base.files import as_it_was, atomic, csv_lines, csv_text, inert, write_text
 
 CELLS = st.text("'=+-@ \t\r\n\",;.1eé\x00", max_size=6)
 
@@ -31,7 +31,7 @@ def test_any_text_comes_back_as_it_was(rows):
 def test_a_long_table_is_written_whole(tmp_path, monkeypatch):
     monkeypatch.setattr("imbfw.core.base.files.ROWS_AT_ONCE", 2)
 
-    write_csv(tmp_path / "t.csv", ["=a", "b"], ((number, "\udcff") for number in range(-1, 3)))
+    write_text(tmp_path / "t.csv", csv_text(["=a", "b"], ((number, "\udcff") for number in range(-1, 3))))
 
     assert (tmp_path / "t.csv").read_text().split() == ["'=a,b", *(f"{number},\\udcff" for number in range(-1, 3))]
 
