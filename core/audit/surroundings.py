@@ -105,14 +105,14 @@ class Surroundings:
 
 def _best_search(subject: Subject, rows: Integers) -> NeighbourSearch:
     """The scaling and metric under which the classes, counted alike, have the purest neighbours."""
-    searches, labels = suited_searches(subject.features), subject.labels[rows]
+    searches, labels = suited_searches(subject.view), subject.labels[rows]
     lists = (_survey(subject, rows, search).occurrences.neighbours for search in searches)
     impurities = [np.nanmean(_class_means(ldi(one, labels), labels, len(subject.classes))) for one in lists]
     return searches[int(np.argmin(impurities + CLEAR_GAIN * np.arange(len(searches))))]
 
 
 def _survey(subject: Subject, rows: Integers, search: NeighbourSearch) -> Survey:
-    view = View(subject.features, None, np.arange(len(subject)))
+    view = View(subject.features, None, np.arange(len(subject)), blocks=subject.view.blocks)
     return Survey.of(view, subject.labels, len(subject.classes), rows, search)
 
 

@@ -39,7 +39,7 @@ def judge(subject: Subject, method: EnsembleMethod, seed: int) -> Verdicts:
     labels = subject.labels.copy()
     labels[subject.blank_rows] = UNLABELLED
     labelled, weights = np.flatnonzero(labels != UNLABELLED), subject.data.weights
-    view = replace(subject.data.view(subject.features), time=None)  # later rows may speak for earlier ones here
+    view = replace(subject.view, time=None)  # later rows may speak for earlier ones here
     train = LabelledPart(view, labelled, labels[labelled], len(subject.classes))
     task = Task(train, seed=seed, weights=None if weights is None else weights[labelled])
     stacking = Stacking(task, label_noise=method.label_noise)

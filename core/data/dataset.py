@@ -4,7 +4,7 @@ import hashlib
 import json
 import math
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
@@ -101,10 +101,10 @@ class Data:
     def __len__(self) -> int:
         return np.shape(self.features)[0]
 
-    def view(self, encoded: Matrix | None = None) -> View:
-        """All that a method may see of the rows. `encoded` are the features with categories and gaps as numbers."""
-        features, cells = self.features if encoded is None else compact(encoded), Cells(self.features, self.columns)
-        return View(features, self.graph, np.arange(len(self)), cells, self.time, self.groups, self.edge_list)
+    def view(self) -> View:
+        """All that a method may see of the rows, if they hold only numbers. `Encoding.view` serves for any."""
+        cells = Cells(self.features, self.columns)
+        return View(self.features, self.graph, np.arange(len(self)), cells, self.time, self.groups, self.edge_list)
 
     @cached_property
     def row_ids(self) -> NDArray[Any]:
@@ -152,7 +152,7 @@ class Data:
         of_edges = [edges.ends, edges.time, edges.attributes and edges.attributes.values] if edges else []
         arrays += [dense(array) for array in (self.time, self.groups, self.weights, *of_edges) if array is not None]
         ids = None if self.ids is None else [str(one) for one in self.ids]
-        columns = [asdict(column) for column in self.columns or ()]
+        columns = [vars(one) | {"embeddings": one.embeddings and one.embeddings.embedder} for one in self.columns or ()]
         header = [features.shape, [array.shape for array in arrays], self.classes, columns, ids]
         header += [edges and edges.directed, self.positive_class]
         digest = hashlib.sha256(json.dumps(header).encode())

@@ -27,10 +27,11 @@ class Scaling:
     divisor: Floats
 
     @classmethod
-    def fit(cls, scale: str, train: Matrix) -> "Scaling":
+    def fit(cls, scale: str, train: Matrix, *, with_text: bool = False) -> "Scaling":
+        """Features `with_text` keep their columns' weights, which balance the text against the rest."""
         n_rows, n_columns = train.shape
         offset, divisor = np.zeros(n_columns), np.ones(n_columns)
-        if scale in ("none", "row-sum"):
+        if with_text or scale in ("none", "row-sum"):
             return cls(scale, offset, divisor)
         filled = dense((train != 0).sum(axis=0)).ravel()
         if scale == "tfidf":
@@ -103,13 +104,15 @@ def looks_like_counts(features: Matrix) -> bool:
     return bool(np.sort(mass)[-10:].sum() < 0.5 * mass.sum())
 
 
-def suited_scale(features: Matrix, for_counts: Scale = "tfidf") -> Scale:
+def suited_scale(features: Matrix, for_counts: Scale = "tfidf", *, with_text: bool = False) -> Scale:
     """What `scale = "auto"` stands for. A method from a paper passes that paper's choice for counts."""
-    return for_counts if looks_like_counts(features) else "standard"
+    return "none" if with_text else for_counts if looks_like_counts(features) else "standard"
 
 
-def suited_distances(features: Matrix) -> list[Distance]:
+def suited_distances(features: Matrix, *, with_text: bool = False) -> list[Distance]:
     """The scalings and metrics that are worth trying, that of `suited_scale` first."""
+    if with_text:
+        return [("none", "cosine")]
     if looks_like_counts(features):
         return [("tfidf", "cosine"), ("none", "cosine"), ("none", "euclidean")]
     return [("standard", "euclidean"), ("minmax", "manhattan"), ("none", "euclidean"), ("none", "cosine")]

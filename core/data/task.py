@@ -10,7 +10,7 @@ import numpy as np
 from imbfw.core.base.arrays import Arrays, Floats, Integers, Matrix, compact
 from imbfw.core.base.errors import ImbfwError
 from imbfw.core.base.seeds import generator
-from imbfw.core.data.columns import Cells
+from imbfw.core.data.columns import Blocks, Cells
 from imbfw.core.data.edges import Edges
 from imbfw.core.data.held_out import HeldOut
 from imbfw.core.data.neighbourhood import Neighbourhood
@@ -39,13 +39,15 @@ class View(Cache):
     ids: Integers
     """Each row's position in the data set."""
     cells: Cells | None = None
-    """The typed columns behind `features`, gaps and all."""
+    """The typed columns behind `features`, gaps and all, but for text. A category that training lacks is a gap."""
     time: Floats | None = None
     groups: Integers | None = None
     edge_list: Edges | None = None
     known_labels: Integers | None = None
     """Only when a saved model predicts: the labels that it kept or the new data brought, or -1. A method may read a
     node's neighbours' labels here, and never the node's own."""
+    blocks: Blocks | None = None
+    """None unless the data has text."""
 
     @classmethod
     def of(cls, features: Any, graph: Neighbourhood | None = None) -> "View":
@@ -69,7 +71,7 @@ class View(Cache):
         as_given = self.cells and self.cells.values is self.features
         cells = self.cells and (Cells(features, self.cells.columns) if as_given else self.cells[rows])
         time, groups, known = (_of(rows, values) for values in (self.time, self.groups, self.known_labels))
-        return View(features, graph, self.ids[rows], cells, time, groups, edge_list, known)
+        return View(features, graph, self.ids[rows], cells, time, groups, edge_list, known, self.blocks)
 
     def until(self, moment: float) -> "View":
         """Without the rows and the edges that are dated later."""

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from imbfw.core.base.arrays import Floats, Integers, compact
+from imbfw.core.base.arrays import Floats, Integers
 from imbfw.core.base.errors import ImbfwError
 from imbfw.core.base.seeds import generator
 from imbfw.core.components.protocol import Protocol
@@ -77,7 +77,7 @@ def folds(
             if only is not None and (repeat, number) not in only:
                 continue
             check_split(split, data)
-            view = replace(whole, features=compact(Encoding.fit(data, split.train).apply(data))) if encode else whole
+            view = Encoding.fit(data, split.train).view(data, whole) if encode else whole
             if view.graph is not None and (edges := protocol.edges(view.graph, data, split)) is not view.graph:
                 view = replace(view, graph=edges, edge_list=None)
             yield cut(data, split, view, protocol.setting, repeat, number)

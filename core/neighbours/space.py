@@ -139,7 +139,7 @@ def _plain(search: NeighbourSearch, train: Part, device: str) -> tuple[Points, I
     view, ids, depth = train.view, train.view.ids[train.rows], _depth(train, search.plain_key)
     points = Points(view.features, train.rows, search, device)
     if search.scale != "none":
-        points = replace(points, scaling=Scaling.fit(search.scale, points.raw))
+        points = replace(points, scaling=Scaling.fit(search.scale, points.raw, with_text=view.blocks is not None))
     if search.scale in SAME_IN_EVERY_FOLD and search.search.exact and search.metric != "precomputed":
         key = search.plain_key, device, "whole"
         whole = view.cached(key, lambda: WholeLookup(replace(points, rows=np.arange(len(view)))))

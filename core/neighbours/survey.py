@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from imbfw.core.base.arrays import Floats, Integers, Matrix
+from imbfw.core.base.arrays import Floats, Integers
 from imbfw.core.data.scaling import suited_distances
 from imbfw.core.data.task import LabelledPart, View
 from imbfw.core.neighbours import measures
@@ -36,9 +36,10 @@ class Survey:
         return Occurrences(lists, self.part.labels, self.part.n_classes)
 
 
-def suited_searches(features: Matrix, k: int = NEIGHBOURS) -> list[NeighbourSearch]:
+def suited_searches(view: View, k: int = NEIGHBOURS) -> list[NeighbourSearch]:
     """The plainest choice first."""
-    return [NeighbourSearch(n_neighbors=k, scale=scale, metric=metric) for scale, metric in suited_distances(features)]
+    distances = suited_distances(view.features, with_text=view.blocks is not None)
+    return [NeighbourSearch(n_neighbors=k, scale=scale, metric=metric) for scale, metric in distances]
 
 
 def hubness_level(skewness: float) -> str:

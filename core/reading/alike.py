@@ -32,8 +32,7 @@ def describe(data: Data) -> dict[str, Any]:
         width, columns = data.features.shape[1], data.columns or ()
         names = [column.name for column in columns]
         named = any(name != unnamed(position) for position, name in enumerate(names))
-        kinds: Any = {position: "category" for position, column in enumerate(columns) if column.categories is not None}
-        kinds |= {position: "date" for position, column in enumerate(columns) if column.kind == "date"}
+        kinds: Any = {at: one.kind for at, one in enumerate(columns) if one.kind in ("category", "date", "text")}
         layout = Layout(width + 1, [*names, "label"] if named else None, {"label": width}, kinds).to_json()
     known = {"classes": list(data.classes), "graph": data.graph is not None, "structure": _structure(data)}
     return {"found": {}, "settings": {}, **layout, **known}

@@ -14,6 +14,7 @@ from imbfw.core.data.columns import Column, ColumnKind
 from imbfw.core.data.dataset import UNLABELLED, Data, typed
 from imbfw.core.data.neighbourhood import Neighbourhood
 from imbfw.core.reading import values
+from imbfw.core.reading.embedder import embedded
 from imbfw.core.reading.header import Expected
 from imbfw.core.reading.kinds import DATES, ROW_IDS, UNUSED
 from imbfw.core.reading.labels import check_labels, labels_of, positive_class
@@ -44,7 +45,7 @@ def id_column_of(sheet: Sheet, settings: Reading, edges: Any) -> int | None:
     if "id" in sheet.roles or settings.id is not None:
         return sheet.roles["id"] if "id" in sheet.roles else position_of(sheet, settings.id or 0, "id")
     chosen = [(settings.label, "label"), (settings.split, "split")]
-    chosen += [(key, setting) for setting in ("keep", "categorical") for key in getattr(settings, setting)]
+    chosen += [(key, setting) for setting in ("keep", "categorical", "text") for key in getattr(settings, setting)]
     taken = {position_of(sheet, key, setting) for key, setting in chosen if key is not None and not sheet.matrix}
     return find_id_column(sheet, edges, taken | set(sheet.roles.values()), settings)
 
@@ -59,7 +60,9 @@ def data_of(sheet: Sheet, settings: Reading, edges: Any = None) -> Data:
     label_note = check_labels(sheet, label, settings)
     summary = layout.summary(sheet, settings)
     if not len(layout.features) and edges is None:
-        remedy = "Name those that are features under `keep`." if layout.kinds else "If it has, set `delimiter`."
+        remedy = (
+            "Name those that are features under `keep` or `text`." if layout.kinds else "If it has, set `delimiter`."
+        )
         raise ImbfwError(f"{sheet.source} has no features beside the label. {summary} {remedy}")
     return assembled(sheet, layout, np.arange(sheet.width), layout.roles, settings, edges, summary, label_note)
 
@@ -101,7 +104,7 @@ def assembled(
             names = [(layout.names and layout.names[position]) or unnamed(position) for position in wanted.tolist()]
             special: dict[int, ColumnKind] = {index: "date" for index, kind in kinds.items() if kind in DATES}
             special |= dict.fromkeys(np.flatnonzero(np.isin(places[wanted], list(sheet.vectors))).tolist(), "vector")
-            special |= dict.fromkeys(categories, "category")
+            special |= {index: "text" if kinds[index] == "text" else "category" for index in categories}
             declared = {index for index in categories if sheet.text(int(places[wanted[index]])).declared}
             columns = tuple(
                 Column(name, categories.get(index), special.get(index, "number"), index in declared)
@@ -109,10 +112,14 @@ def assembled(
             )
         if gaps := int(np.isnan(stored_values(features)).sum()):
             notes.append(f"{gaps:,} missing value{'s' * (gaps > 1)}.")
+    embedder = expected.embedder and (settings.embedder or expected.embedder) if expected else settings.embedder
     time = groups = None
     if not expected:  # they matter for splits alone, so new rows need neither
         time, (groups, group_note) = time_of(sheet, settings), groups_of(sheet, settings)
         notes += [group_note, advice(sheet, layout, settings)]
+    if embedder:
+        columns = embedded(columns or (), embedder, fitting=not expected, download=settings.embedder is not None)
+        notes.append(f"Text is also embedded by {embedder}.")
     kept_settings = settings.model_dump(mode="json", include=KEPT_SETTINGS)
     return Data(
         features=features,
@@ -130,7 +137,7 @@ def assembled(
         split=values.split_of(sheet, roles["split"]) if "split" in roles else sheet.split,
         structural_features=not len(wanted),
         notes=tuple(filter(None, notes)),
-        layout={**layout.to_json(), "found": sheet.found, "settings": kept_settings},
+        layout={**layout.to_json(), "found": sheet.found | {"embedder": embedder}, "settings": kept_settings},
     )
 
 

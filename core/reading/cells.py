@@ -162,7 +162,7 @@ def _spread(source: str, column: _Column, settings: Reading, expected: Expected 
         return [blank._replace(fault=f"it holds {cells.type}, not single values.") if nested else column]
     width = expected.vectors.get(folded(name)) if expected else None
     lists = cells if is_list(cells.type) else None
-    if name and _is_string(cells) and (width or not expected) and name not in settings.categorical:
+    if name and _is_string(cells) and (width or not expected) and name not in (*settings.categorical, *settings.text):
         lists = written_lists(cells)
     places = [] if lists is None else places_of(source, lists)
     no_numbers = width and any(np.isnan(np.asarray(values, float)).all() for values in column.readings.values())

@@ -4,6 +4,9 @@ import re
 from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta
 
+import numpy as np
+
+from imbfw.core.base.arrays import Floats
 from imbfw.core.reading.settings import DateOrder
 
 _MONTHS = "january february march april may june july august september october november december"
@@ -29,6 +32,7 @@ _SPAN_UNITS = 86_400, 3600, 60, 1
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 SECONDS_A_DAY = 86_400
 ORDERS: tuple[DateOrder, ...] = ("day-first", "month-first")
+CYCLES = {"weekday": 7, "month": 12, "hour": 24}
 
 
 def is_date(cell: str, orders: Sequence[DateOrder] = ORDERS) -> bool:
@@ -46,6 +50,16 @@ def days(cell: str, order: DateOrder, dotted: DateOrder = "day-first") -> float 
     except (ValueError, KeyError, OverflowError):
         return None
     return (moment.replace(tzinfo=moment.tzinfo or UTC) - _EPOCH).total_seconds() / SECONDS_A_DAY
+
+
+def place_in_cycle(dates: Floats, cycle: str) -> Floats:
+    """The weekday from Monday, the month or the hour, counted from 0. A gap stays NaN."""
+    hours = np.rint(np.nan_to_num(dates).astype(np.float64) * SECONDS_A_DAY).astype(np.int64) // 3600
+    if cycle == "month":
+        places = hours.astype("datetime64[h]").astype("datetime64[M]").astype(np.int64)
+    else:
+        places = hours if cycle == "hour" else hours // 24 + _EPOCH.weekday()
+    return np.where(np.isnan(dates), np.nan, places % CYCLES[cycle])
 
 
 def seconds(cell: str) -> float | None:

@@ -41,6 +41,7 @@ class Expected:
     """The keys that some JSON records lacked."""
     durations_as_ticks: bool = False
     """Whether durations were read as the plain numbers that stand for them, in whatever unit they came."""
+    embedder: str | None = None
 
     def matches(self, row: Row) -> int:
         """How many of the names a row holds, if that makes it a header."""

@@ -11,6 +11,7 @@ from scipy import sparse
 from imbfw.core.base.arrays import Floats, dense
 from imbfw.core.base.errors import ImbfwError
 from imbfw.core.reading.dates import ORDERS, days, is_date, seconds
+from imbfw.core.reading.ngrams import mean_words
 from imbfw.core.reading.numbers import is_missing, is_number, is_number_or_truth
 from imbfw.core.reading.settings import DateOrder, Reading
 from imbfw.core.reading.sheet import Sheet, Text
@@ -21,6 +22,7 @@ type Kind = Literal[
     "number",
     "amount",
     "category",
+    "text",
     "duration",
     "date",
     "day-first",
@@ -28,7 +30,6 @@ type Kind = Literal[
     "year-first",
     "row number",
     "row name",
-    "prose",
     "empty",
     "ignored",
     "time",
@@ -36,11 +37,10 @@ type Kind = Literal[
 ]
 DATES: tuple[Kind, ...] = ("date", *ORDERS, "year-first")  # plain "date" where the order made no difference
 ROW_IDS: tuple[Kind, ...] = ("row number", "row name")
-UNUSED: tuple[Kind, ...] = (*ROW_IDS, "prose", "empty", "ignored", "time", "group")
+UNUSED: tuple[Kind, ...] = (*ROW_IDS, "empty", "ignored", "time", "group")
 
 NEARLY_ALL = 0.8  # the share of distinct values from which a column may be telling rows apart
 FEW = 10  # fewer values than this show no pattern
-PROSE_WORDS = 4  # in a cell, on average
 _INDEX_NAME = r"|#|unnamed: ?[\d.]+|__index_level_\d+__|index|idx|row|row.?(num(ber)?|no|nr|names?)"
 # "Number" alone tells nothing: a policy's number names a row, and a platelet number is a count.
 _NUMBERED = (
@@ -190,11 +190,18 @@ def _text_kind(sheet: Sheet, position: int, settings: Reading, kept: bool) -> Ki
         return "number" if any(map(is_number, counts)) else "category"
     if kind := _measure(sheet, position, counts, many=varied or len(counts) > 2 * FEW):
         return kind
-    words = sum(value.count(" ") + 1 for value in counts) / len(counts)
-    # A firm's name may be a few words long too, but it recurs.
-    if varied and not kept and words >= PROSE_WORDS * (1 if len(counts) >= NEARLY_ALL * sum(counts.values()) else 2):
-        return "prose"
+    if _is_prose(counts, varied):
+        return "text"
     return "row name" if names_rows else "category"
+
+
+def _is_prose(counts: dict[str, int], varied: bool) -> bool:
+    """The more the values recur, as a firm's name or a survey's answer does, the more words they need."""
+    if not varied and len(counts) <= 2 * FEW:
+        return False
+    many, distinct = len(counts) > 10 * FEW, len(counts) >= NEARLY_ALL * sum(counts.values())
+    needed = 3 if distinct or (many and varied) else 4 if many else 6
+    return mean_words(sorted(counts)[:: len(counts) // 500 + 1]) >= needed
 
 
 def _names_rows(sheet: Sheet, position: int, counts: dict[str, int]) -> bool:

@@ -23,7 +23,7 @@ _TREATMENTS = {
     "duration": "times",
     "row number": "left out as row numbers",
     "row name": "left out as row names",
-    "prose": "left out as prose",
+    "text": "text",
     "empty": "left out as empty",
     "ignored": "ignored",
 }
@@ -44,17 +44,20 @@ class Layout:
     @classmethod
     def of(cls, sheet: Sheet, settings: Reading, id_column: int | None = None) -> "Layout":
         """`id_column` serves where neither the settings nor the format name one."""
-        ignored, kept, categorical, groups = (
+        ignored, kept, categorical, texts, groups = (
             {position_of(sheet, key, setting) for key in getattr(settings, setting)}
-            for setting in ("ignore", "keep", "categorical", "group")
+            for setting in ("ignore", "keep", "categorical", "text", "group")
         )
         ignored |= sheet.unused - kept
         times = set() if settings.time is None else {position_of(sheet, settings.time, "time")}
-        roles = _roles(sheet, settings, ignored | groups | times, kept | categorical, id_column)
-        if roles["label"] in groups | times:
-            raise ImbfwError(f"{sheet.source}: {sheet.title(roles['label'])} is the label, and no `time` or `group`.")
-        kinds = kinds_of(sheet, settings, {*roles.values(), *ignored, *categorical, *groups, *times}, kept)
+        roles = _roles(sheet, settings, ignored | texts | groups | times, kept | categorical, id_column)
+        if roles["label"] in texts | groups | times:
+            raise ImbfwError(
+                f"{sheet.source}: {sheet.title(roles['label'])} is the label, and so no `text`, `time` or `group`."
+            )
+        kinds = kinds_of(sheet, settings, {*roles.values(), *ignored, *categorical, *texts, *groups, *times}, kept)
         kinds.update(dict.fromkeys(categorical, "category"))
+        kinds.update(dict.fromkeys(texts, "text"))
         kinds.update(dict.fromkeys(ignored, "ignored"))
         kinds.update(dict.fromkeys(groups, "group"))
         kinds.update(dict.fromkeys(times, "time"))

@@ -1,12 +1,13 @@
 """What a user can say about a file. Each setting is worked out from the file unless it is given."""
 
+from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Field, PlainValidator
 
 from imbfw.core.base import limits
 from imbfw.core.base.errors import ImbfwError
-from imbfw.core.components.component import InputFile, Settings
+from imbfw.core.components.component import PIPELINE_FOLDER, InputFile, Settings
 from imbfw.core.data.dataset import spelled
 
 
@@ -26,6 +27,12 @@ def _encoding(name: str) -> str:
     except LookupError:
         raise ImbfwError(f'"{name}" is no text encoding. Usual ones are "utf-8", "cp1252" and "utf-16".') from None
     return name
+
+
+def _folder_or_name(name: str) -> str:
+    """A folder is relative to the pipeline's file."""
+    folder = (PIPELINE_FOLDER.get() or Path()) / Path(name).expanduser()
+    return str(folder.resolve()) if folder.is_dir() else name
 
 
 ColumnKey = Annotated[str | int, PlainValidator(_column)]
@@ -52,6 +59,10 @@ class Reading(Settings):
     """Columns that are features although they seem only to number or name the rows."""
     categorical: ColumnKeys = ()
     """Columns that hold categories although they look like numbers or dates."""
+    text: ColumnKeys = ()
+    """Columns of text, whose words are features. Prose is found without the setting."""
+    embedder: Annotated[str, Field(min_length=1), AfterValidator(_folder_or_name)] | None = None
+    """A sentence-transformers model, by name or folder, that embeds the text too. It needs the extra [text]."""
     missing: Annotated[tuple[Annotated[str, BeforeValidator(str)], ...], BeforeValidator(_listed)] = ()
     """Further ways in which a missing value is written, such as "unknown" or -999."""
     spellings: Literal["merge", "keep"] | None = None

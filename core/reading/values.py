@@ -60,7 +60,7 @@ def features_of(
     converted, categories = np.empty((len(sheet), len(special))), {}
     for column, index in enumerate(special.tolist()):
         position, kind = int(places[index]), kinds.get(index)
-        if kind == "category":
+        if kind in ("category", "text"):
             codes, categories[index] = coded(sheet.text(position), settings.missing)
             converted[:, column] = np.where(codes == UNLABELLED, np.nan, codes)
         elif kind in DATES:

@@ -16,7 +16,7 @@ from imbfw.core.neighbours.occurrences import Occurrences
 from imbfw.core.neighbours.settings import NeighbourSearch
 from imbfw.core.neighbours.space import Space
 from imbfw.core.neighbours.survey import NEIGHBOURS, Survey, suited_searches
-from imbfw.core.reading.encoding import Encoding, needs_encoding
+from imbfw.core.reading.encoding import encoded_view
 
 MOST_ROWS = 20_000
 MOST_ROWS_IF_SLOW = 3_000  # where every distance is worked out in full
@@ -51,13 +51,11 @@ class Study:
         method, k = self._lead.method, min(NEIGHBOURS, len(self.data.labelled) - 1)
         if isinstance(method, NeighbourSearch):
             return NeighbourSearch(n_neighbors=method.n_neighbors, metric=method.metric, p=method.p, scale=method.scale)
-        return suited_searches(self.view.features, k)[0]
+        return suited_searches(self.view, k)[0]
 
     @cached_property
     def view(self) -> View:
-        if needs_encoding(self.data):
-            return View.of(Encoding.fit(self.data, self.data.labelled).apply(self.data))
-        return self.data.view()
+        return encoded_view(self.data, self.data.labelled)
 
     @cached_property
     def part(self) -> LabelledPart:

@@ -170,7 +170,10 @@ class GraphMethod(Method):
             return self.output(weights, batch).logits
 
     def _preparation(self, train: LabelledPart) -> Preparation:
-        scale = suited_scale(train.features, self.count_scale) if self.scale == "auto" else self.scale
+        with_text = train.view.blocks is not None
+        scale = (
+            suited_scale(train.features, self.count_scale, with_text=with_text) if self.scale == "auto" else self.scale
+        )
         return Preparation.fit(train, scale, self.n_neighbors, self.search)
 
     def _input[P: Part](self, part: P) -> P:

@@ -32,7 +32,7 @@ class Preparation:
 
     @classmethod
     def fit(cls, train: LabelledPart, scale: str, n_neighbors: int, search: Search) -> "Preparation":
-        scaling = Scaling.fit(scale, train.features)
+        scaling = Scaling.fit(scale, train.features, with_text=train.view.blocks is not None)
         reference = scaling.as_float32(train.features) if train.view.graph is None else None
         return cls(scaling, min(n_neighbors, len(train) - 1), search, reference)
 

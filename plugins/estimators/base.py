@@ -26,7 +26,7 @@ from imbfw.core.ensemble.decider import Decider
 from imbfw.core.neighbours.arguments import view_of
 from imbfw.core.neighbours.settings import NeighbourSearch
 from imbfw.core.reading.alike import describe, read_alike
-from imbfw.core.reading.encoding import Encoding, needs_encoding
+from imbfw.core.reading.encoding import Encoding
 from imbfw.core.reading.objects import table_of
 from imbfw.core.reading.settings import Reading
 from imbfw.plugins.estimators.weights import WeightedRows
@@ -81,7 +81,7 @@ class TableEstimator(BaseEstimator):
         if isinstance(table, View):
             return Part(table, table.ids if rows is None else rows)
         self._encoding = Encoding.fit(table, np.arange(len(table)) if rows is None else np.unique(rows))
-        view = table.view(self._encoding.apply(table) if needs_encoding(table) else None)
+        view = self._encoding.view(table)
         return Part.whole(view if rows is None else replace(view.restricted(rows), ids=np.arange(len(rows))))
 
     def _queries(self, X: Any) -> Part:
@@ -89,7 +89,7 @@ class TableEstimator(BaseEstimator):
         if self._precomputed:
             return Part.whole(view_of(self._numbers(X, reset=False), "precomputed"))
         data = read_alike(self._source, X) if self._source else _unlabelled(self._numbers(X, reset=False))
-        return Part.whole(data.view(self._encoding.apply(data) if self._source or needs_encoding(data) else None))
+        return Part.whole(self._encoding.view(data))
 
     def _numbers(self, X: Any, reset: bool) -> Matrix:
         gaps = self._precomputed or "allow-nan"

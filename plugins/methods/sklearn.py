@@ -34,11 +34,13 @@ class _FittedEstimator:
     labels: Integers
     weights: Floats | None
     seed: int
+    with_text: bool
 
     def arrays(self) -> Arrays:
         rows = {**pack("train.features", self.features), "train.labels": self.labels}
         weights = {} if self.weights is None else {"train.weights": self.weights}
-        return {**rows, **weights, "seed": np.array([self.seed]), "probe": self.probe()}
+        text = {"with_text": np.array([True])} if self.with_text else {}
+        return {**rows, **weights, **text, "seed": np.array([self.seed]), "probe": self.probe()}
 
     def predict(self, features: Matrix) -> Floats:
         features = _as_trained(self.estimator, self.scaling.apply(features), like=self.features)
@@ -110,7 +112,8 @@ class Sklearn(Method):
 
     def fit(self, task: Task) -> Fitted:
         self.check(task)
-        model = self._fit(task.train.features, task.train.labels, task.weights, task.seed % 2**32)
+        train = task.train
+        model = self._fit(train.features, train.labels, task.weights, task.seed % 2**32, train.view.blocks is not None)
         choice = {"choice": point_text(self._points()[model.estimator.best_index_])} if self.grid else {}
         return _FittedInMemory(deferred(model.arrays), choice, model=model)
 
@@ -120,7 +123,7 @@ class Sklearn(Method):
 
     def _refit(self, arrays: Arrays) -> _FittedEstimator:
         features, seed = unpack("train.features", arrays), int(arrays["seed"][0])
-        model = self._fit(features, arrays["train.labels"], arrays.get("train.weights"), seed)
+        model = self._fit(features, arrays["train.labels"], arrays.get("train.weights"), seed, "with_text" in arrays)
         if "probe" in arrays and not (gap := abs(model.probe() - arrays["probe"]).max()) <= PROBE_TOLERANCE:
             raise ImbfwError(
                 f"this model is fitted again when it predicts, and now differs from the one that was saved, by up to "
@@ -128,15 +131,18 @@ class Sklearn(Method):
             )
         return model
 
-    def _fit(self, features: Matrix, labels: Integers, weights: Floats | None, seed: int) -> _FittedEstimator:
-        scaling = Scaling.fit(suited_scale(features) if self.scale == "auto" else self.scale, features)
+    def _fit(
+        self, features: Matrix, labels: Integers, weights: Floats | None, seed: int, with_text: bool
+    ) -> _FittedEstimator:
+        scale = suited_scale(features, with_text=with_text) if self.scale == "auto" else self.scale
+        scaling = Scaling.fit(scale, features, with_text=with_text)
         estimator = self._unfitted(seed, self._current(self.parameters))
         if self.grid:
             estimator = self._tuning(estimator, labels, seed)
         # Copies, since an estimator may write to arrays that other methods share.
         weighted = {} if weights is None else {"sample_weight": weights / weights.mean()}
         estimator.fit(_as_trained(estimator, scaling.apply(features), like=features), labels.copy(), **weighted)
-        return _FittedEstimator(estimator, scaling, features, labels, weights, seed)
+        return _FittedEstimator(estimator, scaling, features, labels, weights, seed, with_text)
 
     def _tuning(self, estimator: Any, labels: Integers, seed: int) -> Any:
         from sklearn.metrics import f1_score, make_scorer

@@ -8,7 +8,8 @@ from scipy.special import bdtrc
 
 from imbfw.core.base.arrays import Arrays, Floats, Integers, Matrix, dense
 from imbfw.core.base.seeds import generator
-from imbfw.core.data.dataset import Data, spelled
+from imbfw.core.data.dataset import spelled
+from imbfw.core.data.task import Part, View
 from imbfw.core.reading.encoding import Encoding
 from imbfw.core.reading.source import quoted
 
@@ -34,7 +35,7 @@ class Profile:
     """A sample of the fitted data, in figures."""
 
     numbers: Integers
-    """The watched columns of numbers, as positions among the encoded features."""
+    """The watched columns of numbers, as positions among the cells."""
     gaps: Floats
     """The share of gaps in each of those, and then in each column of categories, allowing for chance."""
     quantiles: Floats
@@ -45,18 +46,20 @@ class Profile:
     """Of the rows that have each class or are predicted to, whichever is more."""
 
     @classmethod
-    def of(cls, data: Data, encoding: Encoding, sample: Matrix, labels: Integers, predicted: Integers) -> "Profile":
-        """`sample` holds the encoded features of some `sampled` rows, and `predicted` their predicted classes."""
-        plain = _plain(encoding)
-        filled = dense((sample[:, : len(plain)] != 0).sum(axis=0))
-        numbers = np.sort(np.argsort(-filled, kind="stable")[:MOST_COLUMNS])
-        gaps, sizes = _measured(encoding, sample, numbers)
+    def of(cls, encoding: Encoding, sample: Part, labels: Integers, predicted: Integers) -> "Profile":
+        """`sample` holds some `sampled` rows, and `predicted` their predicted classes."""
+        cells, plain = (
+            _cells(sample.view, sample.rows),
+            np.delete(np.arange(len(encoding.cell_positions)), _coded(encoding)),
+        )
+        filled = dense((cells != 0).sum(axis=0))[plain]
+        numbers = plain[np.sort(np.argsort(-filled, kind="stable")[:MOST_COLUMNS])]
+        gaps, sizes = _measured(encoding, cells, numbers)
         quantiles, counts = _quantiles(sizes)
-        if data.columns:
-            quantiles[:, [data.columns[position].kind == "date" for position in plain[numbers]]] = np.nan
+        quantiles[:, [encoding.kinds.get(position) == "date" for position in encoding.cell_positions[numbers]]] = np.nan
         given = np.bincount(labels)
         shares = np.maximum(given / len(labels), _at_most(np.bincount(predicted, minlength=len(given)), len(predicted)))
-        return cls(numbers, _at_most(gaps, sample.shape[0]), quantiles, counts, shares)
+        return cls(numbers, _at_most(gaps, len(sample)), quantiles, counts, shares)
 
     @classmethod
     def from_arrays(cls, arrays: Arrays) -> "Profile | None":
@@ -66,14 +69,14 @@ class Profile:
     def arrays(self) -> Arrays:
         return {PREFIX + name: array for name, array in vars(self).items()}
 
-    def far_columns(self, encoding: Encoding, features: Matrix, rows: Integers) -> list[str]:
-        """A sentence for each column that is far from the fitted data's in these rows of the encoded `features`."""
-        sample = features[sampled(rows, features.shape[1])]
+    def far_columns(self, encoding: Encoding, view: View, rows: Integers) -> list[str]:
+        """A sentence for each column that is far from the fitted data's in these rows of the view."""
+        sample = _cells(view, sampled(rows, len(encoding.cell_positions) or 1))
         n_rows, level = sample.shape[0], SIGNIFICANCE / max(len(self.gaps), 1)
         if n_rows < FEWEST_ROWS:
             return []
         gaps, sizes = _measured(encoding, sample, self.numbers)
-        positions = [*_plain(encoding)[self.numbers].tolist(), *encoding.categories]
+        positions = [*encoding.cell_positions[self.numbers].tolist(), *encoding.categories]
         faults = {}
         grown = (gaps >= n_rows * (self.gaps + MORE_MISSING)) | (gaps == n_rows)
         for index in np.flatnonzero(grown & (_chance(gaps, n_rows, self.gaps) < level)).tolist():
@@ -114,21 +117,21 @@ def sampled(rows: Integers, width: int) -> Integers:
     return np.sort(generator(0, "profile").choice(rows, min(count, len(rows)), replace=False))
 
 
-def _plain(encoding: Encoding) -> Integers:
-    return np.delete(np.arange(len(encoding.fill)), list(encoding.categories))
+def _cells(view: View, rows: Integers) -> Matrix:
+    assert view.cells is not None
+    return view.cells.values[rows]
 
 
-def _measured(encoding: Encoding, sample: Matrix, numbers: Integers) -> tuple[Integers, Floats]:
-    """Each watched column's count of gaps, and the numbers' absolute values with NaN for gaps and zeros.
+def _coded(encoding: Encoding) -> Integers:
+    """Where the categories are among the cells."""
+    return np.searchsorted(encoding.cell_positions, list(encoding.categories))
 
-    Once encoded, a gap among numbers is the column's fill, and among categories a row with no indicator.
-    """
-    plain, values = _plain(encoding), dense(sample[:, numbers])
-    gaps = values == encoding.fill[plain[numbers]].astype(values.dtype)
-    marks = np.concatenate([[0], np.cumsum(dense((sample[:, len(plain) :] != 0).sum(axis=0)))])
-    bounds = np.cumsum([0, *map(len, encoding.categories.values())])
-    unmarked = sample.shape[0] - np.diff(marks[bounds])
-    return np.concatenate([gaps.sum(axis=0), unmarked]), np.where(gaps | (values == 0), np.nan, np.abs(values))
+
+def _measured(encoding: Encoding, cells: Matrix, numbers: Integers) -> tuple[Integers, Floats]:
+    """Each watched column's count of gaps, and the numbers' absolute values with NaN for gaps and zeros."""
+    values = dense(cells[:, np.concatenate([numbers, _coded(encoding)])])
+    sizes = np.abs(values[:, : len(numbers)])
+    return np.isnan(values).sum(axis=0), np.where(sizes == 0, np.nan, sizes)
 
 
 def _quantiles(sizes: Floats) -> tuple[Floats, Integers]:

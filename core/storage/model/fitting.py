@@ -42,7 +42,7 @@ def fit(
     listener().note(f"{dataset.title}: {data.description}")
     nothing = np.empty(0, np.int64)
     encoding = Encoding.fit(data, data.labelled)
-    view = data.view(encoding.apply(data))
+    view = encoding.view(data)
     fold = cut(data, Split(data.labelled, nothing, nothing), view)
     task = fold.task(derive_seed(pipeline.seed, dataset.title, method.title, 0, 0), device)
     # A graph's unlabelled nodes play a part in the fit, and a table's unlabelled rows none.
@@ -56,7 +56,7 @@ def fit(
         decider = Decider.fit(method, task, fitted, classes, positive, calibrate=True)
         predicted = decider.labels(method.checked_probabilities(fitted, sample, len(classes), device))
     nodes = None if data.graph is None else Nodes.of(data, view.features, fold.train.visible_labels)
-    profile = Profile.of(data, encoding, sample.features, fold.train.labels, predicted)
+    profile = Profile.of(encoding, sample, fold.train.labels, predicted)
     model = Model(method, fitted, decider, classes, len(data), describe(data), encoding, nodes, profile)
     if path is not None:
         model.save(path)

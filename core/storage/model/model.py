@@ -90,7 +90,7 @@ class Model:
             labels = decider.labels(scores)
         predictions = Predictions.of(found, rows, self.classes, decider.probabilities(scores), labels)
         if self.profile:
-            doubts += self.profile.far_columns(self.encoding, view.features, rows)
+            doubts += self.profile.far_columns(self.encoding, view, rows)
             doubts += self.profile.floods(self.classes, labels if decision is None else self.decider.labels(scores))
         decider.warn_of_shortfall()
         for doubt in doubts:
@@ -133,7 +133,7 @@ class Model:
 
         With it comes a sentence if the data has known ids, and yet is another graph.
         """
-        view, ids = data.view(self.encoding.apply(data)), self.n_rows + np.arange(len(data))
+        view, ids = self.encoding.view(data), self.n_rows + np.arange(len(data))
         if unseen := self.encoding.unseen(data):
             listener().note(unseen)
         if self.nodes is None:

@@ -100,7 +100,7 @@ def test_long_names_that_recur_are_no_prose():
     firms = [f"Smith, Jones and Sons {row % 40}" for row in range(ROWS)]
 
     assert Table(x=table(firms)).load().columns[0].kind == "category"
-    assert "left out as prose" in Table(x=table([f"my card {row} is lost" for row in range(ROWS)])).load().description
+    assert Table(x=table([f"my card {row} is lost" for row in range(ROWS)])).load().columns[0].kind == "text"
 
 
 def test_names_that_some_rows_share_are_categories():
@@ -258,7 +258,7 @@ def test_an_arff_date_format_is_obeyed(read, pattern, cell):
 def test_each_nominal_value_is_a_category(read, values):
     data = read(arff("{" + ",".join(values) + "}", f"{values[0]},p", f"{values[1]},q"), "rows.arff")
 
-    assert dense(Encoding.fit(data, np.arange(2)).apply(data)).tolist() == [[1, 0], [0, 1]]
+    assert dense(Encoding.fit(data, np.arange(2)).view(data).features).tolist() == [[1, 0], [0, 1]]
 
 
 def test_a_flag_takes_only_its_declared_values(read):
