@@ -5,6 +5,7 @@ COMPONENTS = {
     "boosting": "boosting:Boosting",
     "bayes": "bayes:Bayes",
     "linear": "linear:Ridge",
+    "svm": "svm:LinearSVM",
     "infomax": "infomax:Infomax",
     "network": "network:Network",
     "self-training": "self_training:SelfTraining",

@@ -6,6 +6,8 @@ COMPONENTS = {
     "tfidf": "columns:Tfidf",
     "hellinger": "columns:Hellinger",
     "label-statistics": "label_statistics:WithLabelStatistics",
+    "text": "text:TextBlocks",
+    "common-words": "text:CommonWords",
     "embedding": "embedding:Embedding",
     "contrastive": "contrastive:Contrastive",
     "pagerank": "propagated:PageRank",

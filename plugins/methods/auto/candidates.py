@@ -18,7 +18,7 @@ from imbfw.plugins.experts.kernel import KernelRidge
 from imbfw.plugins.experts.linear import Ridge
 from imbfw.plugins.experts.linked_labels import LinkedLabels
 from imbfw.plugins.experts.neighbours import NeighbourVotes
-from imbfw.plugins.methods.auto import graphs
+from imbfw.plugins.methods.auto import graphs, text
 from imbfw.plugins.representations.columns import suitable
 from imbfw.plugins.representations.propagated import Hops
 
@@ -34,6 +34,8 @@ def candidates(wanted: Sequence[Expert | str], rows: Rows, auditing: bool) -> li
     recipe = graphs.recipe(rows.view) if on_graph and not auditing else []
     trees = _trees(rows, auditing)
     offers = [[Hops()]] if recipe else [suitable(first.features), *[[graphs.SMOOTH]] * on_graph]
+    if rows.view.blocks:
+        recipe, offers = recipe + text.recipe(rows, auditing), offers if recipe else [[text.EVERYTHING]]
 
     def placed(expert: Expert) -> list[Expert]:
         if expert.representation is not None:
