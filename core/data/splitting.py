@@ -128,7 +128,9 @@ def _assign_groups(labels: Integers, groups: Integers, shares: Sequence[float], 
     quotas, filled = np.asarray(shares)[parts], np.zeros(len(parts))
     assigned = np.full(len(rarest), -1)
     for members in shuffled_by_class(rarest, rng):
-        held = np.bincount(assigned[by_rank[rarest[members[0]]]] + 1, minlength=len(parts) + 1)[1:].astype(float)
+        rank = int(rarest[members[0]])
+        placed = assigned.take(by_rank[rank])
+        held = np.bincount(placed + 1, minlength=len(parts) + 1)[1:].astype(float)
         bundles = np.arange(len(members)) % BUNDLES
         weight, total = np.bincount(bundles, weights[members]), np.bincount(bundles, totals[members])
         chosen = np.empty(len(weight), np.int64)
