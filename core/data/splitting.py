@@ -1,6 +1,6 @@
 """Divisions of rows that respect time and groups. Without either, they are the stratified draws of `stratify`."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import TYPE_CHECKING
@@ -21,7 +21,7 @@ LEAST_UNSEEN = 0.2  # the share of a later period's rows that must be of groups 
 
 def inner_splits(part: "LabelledPart", count: int, rng: np.random.Generator) -> list[KeptAndLeft]:
     """At most `count` pairs of positions in `part`, as `Splitter.folds` gives them. `kept` may lack a class."""
-    return part.splitter.folds(count, rng)
+    return list(part.splitter.folds(count, rng))
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,24 +45,24 @@ class Splitter:
         assigned = _assign_groups(self.labels, self.groups, shares, rng)
         return [np.flatnonzero(assigned == part) for part in range(len(shares))]
 
-    def folds(self, count: int, rng: np.random.Generator) -> list[KeptAndLeft]:
+    def folds(self, count: int, rng: np.random.Generator) -> Iterator[KeptAndLeft]:
         """At most `count` pairs of rows to train on and rows to score, neither empty. No row is scored twice.
 
         With `time` they roll forward: of `count` + 1 periods, each but the first is scored from all before it.
         """
         if self.time is not None:
             periods = _periods(self.time, [1 / (count + 1)] * (count + 1))
-            pairs = [
+            pairs = (
                 self.separated([np.sort(np.concatenate(periods[:fold])), periods[fold]], rng)
                 for fold in range(1, count + 1)
-            ]
+            )
         else:
             if self.groups is None:
                 assigned = stratified_folds(self.labels, count, rng)
             else:
                 assigned = _assign_groups(self.labels, self.groups, [1 / count] * count, rng)
-            pairs = [[np.flatnonzero(assigned != fold), np.flatnonzero(assigned == fold)] for fold in range(count)]
-        return [(kept, left) for kept, left in pairs if len(kept) and len(left)]
+            pairs = ([np.flatnonzero(assigned != fold), np.flatnonzero(assigned == fold)] for fold in range(count))
+        return ((kept, left) for kept, left in pairs if len(kept) and len(left))
 
     def separated(self, periods: Sequence[Integers], rng: np.random.Generator) -> list[Integers]:
         """Each group's rows in one of the consecutive `periods` alone: as a rule, its first.
@@ -107,7 +107,7 @@ def _periods(time: Floats, shares: Sequence[float]) -> list[Integers]:
     cuts = [0]
     for part, end in enumerate(np.cumsum(shares) * len(order)):
         nearest = int(np.abs(bounds - end).argmin())
-        room = last - np.count_nonzero(wanted > part)
+        room = last - int(np.count_nonzero(wanted > part))
         cuts.append(min(max(nearest, cuts[-1] + 1), room) if part in wanted else cuts[-1])
     return [np.sort(order[start:stop]) for start, stop in pairwise(bounds[cuts])]
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Hashable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -81,10 +81,15 @@ class View(Cache):
         edges = view.edge_list
         if edges is None or edges.time is None or not (later := edges.time > moment).any():
             return view
-        kept = np.flatnonzero(~later)
-        ends, attributes = edges.ends[:, kept], edges.attributes and edges.attributes[kept]
-        edges = replace(edges, ends=ends, attributes=attributes, time=edges.time[kept])
-        return replace(view, graph=Neighbourhood.from_edges(ends, len(view)), edge_list=edges)
+        edges = _some_edges(edges, ~later)
+        return replace(view, graph=Neighbourhood.from_edges(edges.ends, len(view)), edge_list=edges)
+
+    def on_graph(self, graph: Neighbourhood) -> "View":
+        """With this graph, and those of the listed edges that it still has."""
+        edges = self.edge_list
+        if edges is not None and edges.ends.size:
+            edges = _some_edges(edges, graph.matrix()[edges.ends[0], edges.ends[1]] != 0)
+        return replace(self, graph=graph, edge_list=edges)
 
 
 @dataclass(frozen=True, eq=False)
@@ -112,12 +117,12 @@ class Part(Cache):
     def features(self) -> Matrix:
         return compact(self.view.features[self.rows])
 
-    def in_its_time(self) -> "Part":
+    def in_its_time(self) -> Self:
         """The same rows, in a view of nothing later than the last of them."""
         time = self.view.time
-        if time is None or (view := self.view.until(moment := time[self.rows].max())) is self.view:
+        if time is None or (view := self.view.until(moment := float(time[self.rows].max()))) is self.view:
             return self
-        return Part(view, (np.cumsum(~(time > moment)) - 1)[self.rows])
+        return replace(self, view=view, rows=(np.cumsum(~(time > moment)) - 1)[self.rows])
 
     def with_labels(self, labels: Integers, n_classes: int) -> "LabelledPart":
         labelled = LabelledPart(self.view, self.rows, labels, n_classes)
@@ -191,8 +196,7 @@ class Task:
         kept, left = self.train.splitter.with_every_class(kept, left)
         if not len(left):
             return None
-        train = self.train.take(kept)
-        train = train.unlabelled.in_its_time().with_labels(train.labels, train.n_classes)
+        train = self.train.take(kept).in_its_time()
         return replace(self, train=train, validation=self.train.take(left), weights=_of(kept, self.weights))
 
 
@@ -209,3 +213,8 @@ class Fitted:
 
 def _of(rows: Integers, values: Any) -> Any:
     return None if values is None else values[rows]
+
+
+def _some_edges(edges: Edges, mask: np.ndarray) -> Edges:
+    kept = np.flatnonzero(mask)
+    return replace(edges, ends=edges.ends[:, kept], attributes=_of(kept, edges.attributes), time=_of(kept, edges.time))

@@ -2,6 +2,8 @@
 
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
+from functools import partial
+from itertools import chain, pairwise
 
 import numpy as np
 
@@ -9,8 +11,10 @@ from imbfw.core.base.arrays import Floats, Integers
 from imbfw.core.base.errors import ImbfwError
 from imbfw.core.base.seeds import generator
 from imbfw.core.components.protocol import Protocol
-from imbfw.core.data.dataset import UNLABELLED, Data, Split
+from imbfw.core.data.copies import merged, with_copies_grouped
+from imbfw.core.data.dataset import Data, Split
 from imbfw.core.data.task import LabelledPart, Part, Task, View
+from imbfw.core.evaluation.separation import account, check_split, shortage, without_seen_copies
 from imbfw.core.reading.encoding import Encoding, needs_encoding
 
 
@@ -66,29 +70,35 @@ def folds(
         raise ImbfwError('its features are derived from the whole graph, so it needs setting = "transductive".')
     if protocol.misalign and data.graph is None:
         raise ImbfwError("misalign moves a graph's nodes under its edges, and this is a table.")
+    if data.structural_features and data.time is not None:  # they would show later edges
+        data, whole = replace(data, features=np.ones((len(data), 1))), None
     encode = needs_encoding(data)
     whole = whole or data.view()
+    if data.time is None and (copies := protocol.copies_in(data)) is not None:
+        whole = whole.cached("copies", partial(replace, whole, groups=merged(data.groups, copies)))
     for repeat in range(protocol.repeats) if only is None else sorted({repeat for repeat, _ in only}):
         if protocol.misalign and data.graph is not None:
             order = generator(seed, name, "misalign", repeat).permutation(len(data))
             moved = data.edge_list and data.edge_list.among(order, len(data))
             whole = replace(whole, graph=data.graph.induced(order), edge_list=moved)
-        for number, split in enumerate(protocol.splits(data, generator(seed, name, "split", repeat))):
-            if only is not None and (repeat, number) not in only:
+        splits = chain(_splits(data, protocol, seed, name, repeat), [None])
+        for number, (split, following) in enumerate(pairwise(splits)):
+            if split is None or (only is not None and (repeat, number) not in only):
                 continue
             check_split(split, data)
+            split = without_seen_copies(split, data, protocol)
             view = Encoding.fit(data, split.train).view(data, whole) if encode else whole
             if view.graph is not None and (edges := protocol.edges(view.graph, data, split)) is not view.graph:
-                view = replace(view, graph=edges, edge_list=None)
-            yield cut(data, split, view, protocol.setting, repeat, number)
+                view = view.on_graph(edges)
+            fold = cut(data, split, view, protocol.setting, repeat, number)
+            yield fold if data.time is None else _in_its_time(fold, protocol, is_last=following is None)
 
 
-def check_split(split: Split, data: Data) -> None:
-    rows = np.concatenate([split.train, split.validation, split.test]).astype(np.int64)
-    if not len(split.train) or not len(split.test):
-        raise ImbfwError(f"the protocol leaves no training or no test rows out of {len(data.labelled)} labelled ones.")
-    if np.bincount(rows).max() > 1 or (data.labels[rows] == UNLABELLED).any():
-        raise ImbfwError("the protocol's parts overlap or hold unlabelled rows.")
+def split_note(data: Data, protocol: Protocol, seed: int, name: str) -> str:
+    """What a user should know of how time, groups and copies shaped the folds."""
+    if data.time is None and data.groups is None and protocol.copies_in(data) is None:
+        return ""
+    return account(list(_splits(data, protocol, seed, name, 0)), data, protocol)
 
 
 def cut(data: Data, split: Split, view: View, setting: str = "transductive", repeat: int = 0, number: int = 0) -> Fold:
@@ -105,6 +115,21 @@ def cut(data: Data, split: Split, view: View, setting: str = "transductive", rep
         validation = _labelled(part(split.validation, setting == "inductive"), data.labels[split.validation], classes)
     weights = None if data.weights is None else data.weights[split.train]
     return Fold(repeat, number, train, validation or None, part(split.test, setting == "inductive"), classes, weights)
+
+
+def _splits(data: Data, protocol: Protocol, seed: int, name: str, repeat: int) -> Iterator[Split]:
+    splits = iter(protocol.splits(data, generator(seed, name, "split", repeat)))
+    if (first := next(splits, None)) is None:
+        raise ImbfwError(f"the protocol gave no split of the {len(data.labelled):,} labelled rows.{shortage(data)}")
+    return chain([first], splits)
+
+
+def _in_its_time(fold: Fold, protocol: Protocol, is_last: bool) -> Fold:
+    """No part sees a row or an edge that is later than itself, but for the last test part, which sees them all."""
+    train, validation = fold.train.in_its_time(), fold.validation and fold.validation.in_its_time()
+    if protocol.copies == "together":  # found afresh, since later rows must have no say in the inner splits
+        train = replace(train, view=with_copies_grouped(train.view))
+    return replace(fold, train=train, validation=validation, test=fold.test if is_last else fold.test.in_its_time())
 
 
 def _occurring(labels: Integers) -> Integers:

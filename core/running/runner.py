@@ -16,7 +16,7 @@ from imbfw.core.base.progress import listener
 from imbfw.core.components.dataset import Dataset
 from imbfw.core.components.decision import DecisionWarning
 from imbfw.core.data.dataset import Data
-from imbfw.core.evaluation.folds import folds
+from imbfw.core.evaluation.folds import folds, split_note
 from imbfw.core.evaluation.pipeline import Pipeline
 from imbfw.core.evaluation.results import Results
 from imbfw.core.evaluation.unit import Failure, Key, Outcome, Unit
@@ -111,6 +111,7 @@ class Run:
         """List a data set's units, and give the first fault of each method on it."""
         data = self.data[dataset]
         faults: dict[str, Fault] = {}
+        notes: dict[str, None] = {}  # a sweep repeats them
         positions = {method.title: position for position, method in enumerate(self.pipeline.methods)}
         for splits, trials in splits_of(self.pipeline, dataset, self.device):
             group = Group(splits, {})
@@ -122,9 +123,10 @@ class Run:
                     except Exception as error:
                         key = f"method[{positions[trial.name]}]"
                         faults.setdefault(key, Fault(key, f"on {dataset}: {explained(error)}"))
-            if not group.trials:
-                raise ImbfwError("the protocol gave no split.")
             self._groups.append(group)
+            notes[split_note(data, splits.protocol, splits.seed, dataset)] = None
+        for note in filter(None, notes):
+            listener().note(f"{dataset}: {note}")
         return list(faults.values())
 
     def _keys(self) -> list[Key]:

@@ -8,13 +8,13 @@ import numpy as np
 from pydantic import Field, model_validator
 from scipy import sparse
 
-from imbfw.core.base.arrays import Arrays, Floats, Integers, Matrix, dense, pack, unpack
+from imbfw.core.base.arrays import Arrays, Floats, Matrix, dense, pack, unpack
 from imbfw.core.base.errors import Fault, ImbfwError, PipelineError, suggestion
 from imbfw.core.base.seeds import generator
 from imbfw.core.components.method import Method
 from imbfw.core.data.deferred import deferred
 from imbfw.core.data.scaling import Scale, Scaling, suited_scale
-from imbfw.core.data.stratify import stratified_folds
+from imbfw.core.data.splitting import Splitter
 from imbfw.core.data.task import Fitted, Part, Task
 from imbfw.core.evaluation.sweep import point_text
 
@@ -31,21 +31,22 @@ class _FittedEstimator:
     estimator: Any
     scaling: Scaling
     features: Matrix
-    labels: Integers
+    splitter: Splitter
     weights: Floats | None
     seed: int
     with_text: bool
 
     def arrays(self) -> Arrays:
-        rows = {**pack("train.features", self.features), "train.labels": self.labels}
-        weights = {} if self.weights is None else {"train.weights": self.weights}
+        given = {**vars(self.splitter), "weights": self.weights}
+        rows = {f"train.{name}": values for name, values in given.items() if values is not None}
+        rows |= pack("train.features", self.features)
         text = {"with_text": np.array([True])} if self.with_text else {}
-        return {**rows, **weights, **text, "seed": np.array([self.seed]), "probe": self.probe()}
+        return {**rows, **text, "seed": np.array([self.seed]), "probe": self.probe()}
 
     def predict(self, features: Matrix) -> Floats:
         features = _as_trained(self.estimator, self.scaling.apply(features), like=self.features)
         predicted = np.ravel(self.estimator.predict(features)).astype(np.int64)
-        probabilities = _probabilities(self.estimator, features, self.labels.max() + 1)
+        probabilities = _probabilities(self.estimator, features, self.splitter.labels.max() + 1)
         # Its own prediction stands where that is not the likeliest class, as under a tuned threshold.
         overruled = np.flatnonzero(probabilities.argmax(axis=1) != predicted)
         probabilities[overruled, predicted[overruled]] += 1.001 * probabilities[overruled].max(axis=1)
@@ -54,7 +55,7 @@ class _FittedEstimator:
     def probe(self) -> Floats:
         """Predictions that would show another fit. They are for points between training rows of unlike classes,
         since any tree knows the rows themselves by heart."""
-        by_class = np.argsort(self.labels, kind="stable")
+        by_class = np.argsort(self.splitter.labels, kind="stable")
         rows = self.features[by_class[np.arange(PROBE_ROWS) * (len(by_class) - 1) // (PROBE_ROWS - 1)]]
         try:
             return self.predict(0.375 * rows + 0.625 * rows[::-1])
@@ -113,7 +114,8 @@ class Sklearn(Method):
     def fit(self, task: Task) -> Fitted:
         self.check(task)
         train = task.train
-        model = self._fit(train.features, train.labels, task.weights, task.seed % 2**32, train.view.blocks is not None)
+        splitter = train.splitter if self.grid else Splitter(train.labels)
+        model = self._fit(train.features, splitter, task.weights, task.seed % 2**32, train.view.blocks is not None)
         choice = {"choice": point_text(self._points()[model.estimator.best_index_])} if self.grid else {}
         return _FittedInMemory(deferred(model.arrays), choice, model=model)
 
@@ -123,7 +125,8 @@ class Sklearn(Method):
 
     def _refit(self, arrays: Arrays) -> _FittedEstimator:
         features, seed = unpack("train.features", arrays), int(arrays["seed"][0])
-        model = self._fit(features, arrays["train.labels"], arrays.get("train.weights"), seed, "with_text" in arrays)
+        splitter = Splitter(arrays["train.labels"], arrays.get("train.time"), arrays.get("train.groups"))
+        model = self._fit(features, splitter, arrays.get("train.weights"), seed, "with_text" in arrays)
         if "probe" in arrays and not (gap := abs(model.probe() - arrays["probe"]).max()) <= PROBE_TOLERANCE:
             raise ImbfwError(
                 f"this model is fitted again when it predicts, and now differs from the one that was saved, by up to "
@@ -132,23 +135,26 @@ class Sklearn(Method):
         return model
 
     def _fit(
-        self, features: Matrix, labels: Integers, weights: Floats | None, seed: int, with_text: bool
+        self, features: Matrix, splitter: Splitter, weights: Floats | None, seed: int, with_text: bool
     ) -> _FittedEstimator:
         scale = suited_scale(features, with_text=with_text) if self.scale == "auto" else self.scale
         scaling = Scaling.fit(scale, features, with_text=with_text)
         estimator = self._unfitted(seed, self._current(self.parameters))
         if self.grid:
-            estimator = self._tuning(estimator, labels, seed)
+            estimator = self._tuning(estimator, splitter, seed)
         # Copies, since an estimator may write to arrays that other methods share.
         weighted = {} if weights is None else {"sample_weight": weights / weights.mean()}
-        estimator.fit(_as_trained(estimator, scaling.apply(features), like=features), labels.copy(), **weighted)
-        return _FittedEstimator(estimator, scaling, features, labels, weights, seed, with_text)
+        labels = splitter.labels.copy()
+        estimator.fit(_as_trained(estimator, scaling.apply(features), like=features), labels, **weighted)
+        return _FittedEstimator(estimator, scaling, features, splitter, weights, seed, with_text)
 
-    def _tuning(self, estimator: Any, labels: Integers, seed: int) -> Any:
+    def _tuning(self, estimator: Any, splitter: Splitter, seed: int) -> Any:
         from sklearn.metrics import f1_score, make_scorer
-        from sklearn.model_selection import GridSearchCV, PredefinedSplit
+        from sklearn.model_selection import GridSearchCV
 
-        folds = PredefinedSplit(stratified_folds(labels, INNER_FOLDS, generator(seed, "grid")))
+        pairs = splitter.folds(INNER_FOLDS, generator(seed, "grid"))
+        if not (folds := [(kept, left) for kept, left in pairs if np.ptp(splitter.labels[kept])]):
+            raise ImbfwError("the training rows have too few times or groups for inner folds. Remove the `grid`.")
         macro_f1 = make_scorer(f1_score, average="macro", zero_division=0, pos_label=None)
         points = [{key: [value] for key, value in self._current(point).items()} for point in self._points()]
         return GridSearchCV(estimator, points, scoring=macro_f1, cv=folds)

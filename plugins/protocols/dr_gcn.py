@@ -3,9 +3,11 @@ from collections.abc import Iterator
 import numpy as np
 from pydantic import Field
 
+from imbfw.core.base.errors import ImbfwError
 from imbfw.core.components.protocol import Protocol
 from imbfw.core.data.dataset import Data, Split
 from imbfw.core.data.stratify import stratified_parts
+from imbfw.plugins.protocols.quotas import pools
 
 
 class DRGCNSplit(Protocol):
@@ -17,6 +19,11 @@ class DRGCNSplit(Protocol):
     """The share that validates, drawn without regard to class. The rest test."""
 
     def splits(self, data: Data, rng: np.random.Generator) -> Iterator[Split]:
+        if (test := 1 - self.train - self.validation) <= 0:
+            raise ImbfwError("the protocol leaves no test rows. Lower protocol.train or protocol.validation.")
+        if pool := pools(data, (self.train, self.validation, test), rng):
+            yield pool
+            return
         rows = data.labelled
         train, rest = stratified_parts(data.labels[rows], (self.train, 1 - self.train), rng)
         validation, test = np.split(rng.permutation(rest), [round(self.validation * len(rows))])

@@ -8,16 +8,15 @@ from pydantic import NonNegativeFloat, field_validator
 from imbfw.core.base.errors import ImbfwError
 from imbfw.core.components.protocol import Protocol
 from imbfw.core.data.dataset import Data, Split
-from imbfw.core.data.stratify import stratified_parts
 
 
 class Holdout(Protocol):
     """One division of the labelled rows into training, validation and test."""
 
-    ratios: tuple[NonNegativeFloat, ...] = (0.2, 0.4, 0.4)
+    ratios: tuple[NonNegativeFloat, ...] = (0.65, 0.15, 0.2)
     """The shares of training, validation and test; or of training and test alone."""
     order: Literal["random", "given"] = "random"
-    """A stratified draw, or consecutive blocks in file order."""
+    """A stratified draw, or consecutive blocks in file order. Rows that have a `time` go by that instead."""
 
     @field_validator("ratios")
     @classmethod
@@ -31,7 +30,10 @@ class Holdout(Protocol):
 
     def splits(self, data: Data, rng: np.random.Generator) -> Iterator[Split]:
         rows, shares = data.labelled, np.divide(self.ratios, sum(self.ratios))
-        if self.order == "given":
-            yield Split(*np.split(rows, np.round(np.cumsum(shares)[:-1] * len(rows)).astype(np.int64)))
+        splitter = self.splitter(data)
+        if self.order == "given" and data.time is None:
+            cuts = np.round(np.cumsum(shares)[:-1] * len(rows)).astype(np.int64)
+            parts = splitter.separated(np.split(np.arange(len(rows)), cuts), rng)
         else:
-            yield Split(*(rows[part] for part in stratified_parts(data.labels[rows], shares.tolist(), rng)))
+            parts = splitter.parts(shares.tolist(), rng)
+        yield Split(*(rows[part] for part in parts))

@@ -12,7 +12,7 @@ from imbfw.core.data.dataset import Data, Split
 from imbfw.core.data.neighbourhood import Neighbourhood
 from imbfw.plugins.protocols.given import Given
 from imbfw.plugins.protocols.holdout import Holdout
-from imbfw.plugins.protocols.quotas import by_class, halved_rest, joined, whole
+from imbfw.plugins.protocols.quotas import HALVES, by_class, firsts, halved_rest, joined, pools, whole
 
 BUDGET = 0.1
 REMOVAL_ROUNDS = 10
@@ -36,13 +36,21 @@ class LongTail(Protocol):
         if self.form == "node-removal":
             yield self._after_removal(data, rng)
             return
-        classes, shares = self._ranked(data, data.labelled, rng)
+        pool = pools(data, HALVES, rng)
+        classes, shares = self._ranked(data, pool.train if pool else data.labelled, rng)
         if self.form == "few-labels":
-            yield halved_rest(classes, whole(self.ratio * shares))
+            quotas = whole(self.ratio * shares)
+            yield replace(pool, train=firsts(classes, quotas)) if pool else halved_rest(classes, quotas)
             return
         budget = BUDGET * len(data.labelled)
+        quotas = whole(np.round(budget * shares / shares.sum()))
+        if pool:
+            held = by_class(data, pool.validation, rng)
+            validation = firsts(held, np.full(len(held), round(budget / len(classes))))
+            yield Split(firsts(classes, quotas), validation, pool.test)
+            return
         pieces = []
-        for rows, quota in zip(classes, whole(np.round(budget * shares / shares.sum())), strict=True):
+        for rows, quota in zip(classes, quotas, strict=True):
             trained = max(1, min(quota, len(rows) - 2))
             validated = min(round(budget / len(classes)), (len(rows) - trained) // 2)
             pieces.append(np.split(rows, [trained, trained + validated]))
@@ -63,8 +71,10 @@ class LongTail(Protocol):
     def _after_removal(self, data: Data, rng: np.random.Generator) -> Split:
         if data.graph is None:
             raise ImbfwError('form = "node-removal" removes nodes by their degree, and this is a table.')
-        (split,) = (Holdout(ratios=(0.4, 0.2, 0.4)) if data.split is None else Given()).splits(data, rng)
-        classes, shares = self._ranked(data, np.setdiff1d(data.labelled, np.r_[split.validation, split.test]), rng)
+        base = Holdout(ratios=(0.4, 0.2, 0.4), copies=self.copies) if data.split is None else Given()
+        (split,) = base.splits(data, rng)
+        others = np.setdiff1d(data.labelled, np.r_[split.validation, split.test])
+        classes, shares = self._ranked(data, others if data.time is None and data.groups is None else split.train, rng)
         adjacency, present = data.graph.matrix(), np.ones(len(data), np.float32)
         for rows, quota in zip(classes, whole(len(classes[0]) * shares), strict=True):
             edges = adjacency[rows]

@@ -7,7 +7,7 @@ from pydantic import Field
 from imbfw.core.components.protocol import Protocol
 from imbfw.core.data.dataset import Data, Split
 from imbfw.plugins.protocols.given import Given
-from imbfw.plugins.protocols.quotas import by_class, halved_rest, joined, whole
+from imbfw.plugins.protocols.quotas import HALVES, by_class, firsts, halved_rest, joined, pools, whole
 
 
 class Step(Protocol):
@@ -23,11 +23,13 @@ class Step(Protocol):
     """The labels of a majority class, where the data comes with no split."""
 
     def splits(self, data: Data, rng: np.random.Generator) -> Iterator[Split]:
-        if data.split is None:
-            classes = by_class(data, data.labelled, rng)
-            split = halved_rest(classes, np.full(len(classes), self.per_class))
-        else:
+        if data.split is not None:
             (split,) = Given().splits(data, rng)
+        else:
+            pool = pools(data, HALVES, rng)
+            classes = by_class(data, pool.train if pool else data.labelled, rng)
+            quotas = np.full(len(classes), self.per_class)
+            split = replace(pool, train=firsts(classes, quotas)) if pool else halved_rest(classes, quotas)
         classes = by_class(data, split.train, rng)
         kept = whole(np.array(max(map(len, classes)) / self.ratio))
         majority = (len(classes) + 1) // 2

@@ -28,7 +28,8 @@ BACKBONES = {
 
 @pytest.fixture(scope="module", params=["Cora", "PubMed", "CoauthorCS"])
 def task(request, real_data):
-    fold = next(folds(getattr(plugins, request.param)().load(), plugins.Holdout(), 0, request.param))
+    protocol = plugins.Holdout(ratios=(0.2, 0.4, 0.4), copies="ignore")
+    fold = next(folds(getattr(plugins, request.param)().load(), protocol, 0, request.param))
     return Task(fold.train, fold.validation)
 
 

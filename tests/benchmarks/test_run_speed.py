@@ -121,7 +121,7 @@ def test_whole_process_cora(race, python, imbfw_run, tmp_path, real_data):
 def test_jobs(benchmark, imbfw_run, real_data, jobs):
     pipeline = """
         dataset = ["cora"]
-        protocol = {use = "holdout", repeats = 10}
+        protocol = {use = "holdout", ratios = [0.2, 0.4, 0.4], repeats = 10}
         method = ["gnn", "grw"]
     """
 

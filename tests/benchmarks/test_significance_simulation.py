@@ -23,7 +23,7 @@ PROTOCOLS = {
     "cross-validation, 30 rare rows": ({"use": "cross-validation", "repeats": 2}, 30),
     "cross-validation, 8 rare rows": ({"use": "cross-validation", "repeats": 2}, 8),
     "holdout 80/20": ({"use": "holdout", "ratios": (0.8, 0.2), "repeats": 10}, 200),
-    "holdout 20/40/40": ({"use": "holdout", "repeats": 10}, 200),
+    "holdout 20/40/40": ({"use": "holdout", "ratios": (0.2, 0.4, 0.4), "repeats": 10}, 200),
     "given": ({"use": "given", "repeats": 5}, 200),
     "step": ({"use": "step", "repeats": 10}, 200),
     "step, with a luckier training part": ({"use": "step", "repeats": 10}, 200),

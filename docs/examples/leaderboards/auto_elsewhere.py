@@ -39,7 +39,8 @@ def main() -> None:
     kept = np.setdiff1d(np.arange(len(cora)), np.flatnonzero(cora.labels == cora.class_sizes.argmin())[26:])
     rare = Graph(graph=cora.graph.induced(kept).matrix(), x=cora.features[kept], y=cora.labels[kept])
     featureless = Graph(graph=cora.graph.matrix(), y=cora.labels)
-    few, many = Step(repeats=2), Holdout(repeats=2)
+    few, many = Step(repeats=2, copies="ignore"), Holdout(ratios=(0.2, 0.4, 0.4), repeats=2, copies="ignore")
+    step = few.model_copy(update={"repeats": 1})
     # The single methods do far better on these word counts under tf-idf than under their default scaling.
     cases = [
         ("block-graph, step", BlockGraph(), few, "standard"),
@@ -50,11 +51,11 @@ def main() -> None:
         ("Cora, 20% labelled", Cora(), many, "tfidf"),
         ("Cora, one class cut to 1%", rare, many, "tfidf"),
         ("Cora without features", featureless, many, "standard"),
-        ("Cora, misaligned", Cora(), Holdout(repeats=2, misalign=True), "tfidf"),
-        ("Amazon Photo, step", AmazonPhoto(), Step(), "tfidf"),
-        ("Coauthor CS, step", CoauthorCS(), Step(), "tfidf"),
-        ("Amazon Computers, step", AmazonComputers(), Step(), "tfidf"),
-        ("Coauthor CS, 20% labelled", CoauthorCS(), Holdout(), "tfidf"),
+        ("Cora, misaligned", Cora(), many.model_copy(update={"misalign": True}), "tfidf"),
+        ("Amazon Photo, step", AmazonPhoto(), step, "tfidf"),
+        ("Coauthor CS, step", CoauthorCS(), step, "tfidf"),
+        ("Amazon Computers, step", AmazonComputers(), step, "tfidf"),
+        ("Coauthor CS, 20% labelled", CoauthorCS(), many.model_copy(update={"repeats": 1}), "tfidf"),
     ]
     print("| case | draws | auto | best single method |\n|---|---|---|---|")
     for name, dataset, protocol, scale in cases:

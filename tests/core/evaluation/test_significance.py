@@ -82,7 +82,7 @@ def test_two_sources_of_variance_make_welchs_test():
     [
         ({"use": "cross-validation"}, CORRECTED),
         ({"use": "holdout", "ratios": (0.8, 0.2), "repeats": 10}, CORRECTED),
-        ({"use": "holdout", "repeats": 10}, JACKKNIFE),
+        ({"use": "holdout", "ratios": (0.2, 0.4, 0.4), "repeats": 10}, JACKKNIFE),
         ({"use": "step", "repeats": 10}, JACKKNIFE),
         (FewAgainstTheRest(repeats=10), JACKKNIFE),
     ],

@@ -113,6 +113,21 @@ def test_an_estimator_that_refuses_new_points_can_be_saved():
     np.testing.assert_array_equal(method.predict(Fitted(arrays), Part.whole(view)).argmax(axis=1), Y)
 
 
+@pytest.mark.parametrize("role", ["groups", "time"])
+def test_a_grid_is_not_won_by_remembering_groups_or_times(role):
+    rng, owners = np.random.default_rng(0), np.arange(600) // 10
+    labels = (owners % 2) ^ (rng.random(60) < 0.15)[owners]
+    x = np.c_[owners % 2, rng.normal(size=(60, 5))[owners]]  # a weak rule, and a fingerprint of each owner
+    method = Sklearn(estimator="DecisionTreeClassifier", grid={"max_depth": [1, 20]})
+
+    def fitted(**roles):
+        return method.fit(Task(Part.whole(View(x, None, np.arange(600), **roles)).with_labels(labels, 2)))
+
+    model, part = fitted(**{role: owners}), Part.whole(View.of(x))
+    assert (fitted().info["choice"], model.info["choice"]) == ("max_depth=20", "max_depth=1")
+    np.testing.assert_array_equal(method.predict(Fitted(dict(model.arrays)), part), method.predict(model, part))
+
+
 def test_a_grid_is_settled_on_the_training_rows():
     method = Sklearn(grid={"C": [1e-6, 10]}, scale="standard")
 

@@ -30,11 +30,11 @@ def test_holdout_is_a_stratified_partition_that_trains_on_every_class(sizes):
     assert sorted(np.r_[split.train, split.validation, split.test]) == data.labelled.tolist()
     trained = np.bincount(data.labels[split.train], minlength=len(sizes))
     assert trained.min() >= 1
-    assert np.abs(trained - 0.2 * np.array(sizes)).max() <= 1.5
+    assert np.abs(trained - 0.65 * np.array(sizes)).max() <= 1.5
 
 
 def test_the_given_order_is_consecutive_blocks():
-    (split,) = splits(Holdout(order="given"), table([5, 5]))
+    (split,) = splits(Holdout(ratios=(0.2, 0.4, 0.4), order="given"), table([5, 5]))
 
     assert [part.tolist() for part in vars(split).values()] == [[0, 1], [2, 3, 4, 5], [6, 7, 8, 9]]
 
@@ -69,7 +69,7 @@ def test_given_takes_the_split_of_the_data_less_its_unlabelled_rows():
     ("setting", "sizes"), [("transductive", [150] * 3), ("inductive", [30, 60, 60]), ("inductive-full", [30, 150, 150])]
 )
 def test_a_setting_decides_which_nodes_each_part_sees(small_graph, setting, sizes):
-    (fold,) = folds(small_graph, Holdout(setting=setting), 0, "graph")
+    (fold,) = folds(small_graph, Holdout(ratios=(0.2, 0.4, 0.4), setting=setting), 0, "graph")
 
     assert [len(part.view.graph) for part in (fold.train, fold.validation, fold.test)] == sizes
     np.testing.assert_array_equal(fold.test.features, small_graph.features[fold.test_rows])
