@@ -82,7 +82,7 @@ def test_nothing_that_a_method_gets_refers_to_the_labels_of_the_data(small_graph
 
 
 def dated(graph, shape, future):
-    """With gaps, categories, text, copies and groups. `future` seeds all that is later than row 119, where testing starts."""
+    """With gaps, categories, text, copies and groups. `future` seeds all from row 120 on, which is tested."""
     rng, later, time = np.random.default_rng(future), np.arange(120, 150), np.arange(150.0)
     features, labels = np.c_[graph.features, np.arange(150) % 3, np.arange(150) % 20], graph.labels.copy()
     features[::7, 0], features[50:55] = np.nan, features[:5]
