@@ -1,3 +1,6 @@
+from collections.abc import Iterable
+from functools import partial
+
 import numpy as np
 from pydantic import Field
 
@@ -50,20 +53,24 @@ class Recall(Promise):
     def _of_each(self, held_out: HeldOut) -> Fitted:
         logs = _logs(held_out.probabilities.astype(np.float64))
         classes = [self.evidence(held_out, label) for label in range(held_out.n_classes)]
-        shifts = _least_shifts(logs, held_out.labels, classes, self.at_least)
-        if not (is_reached := shifts is not None):
-            shifts, low, high = np.zeros(len(classes)), 0.0, self.at_least
+        search = partial(_least_shifts, logs, held_out.labels, classes)
+        if (shifts := search([self.at_least] * len(classes))) is None:
+            # A class too small to back the promise must not cost the others theirs.
+            large = np.array([one.errors_allowed(1 - self.at_least) >= 0 for one in classes])
+            wanted = self.at_least * (large if large.sum() > 1 else np.ones(len(classes)))
+            shifts = search(wanted)
+        is_reached = shifts is not None
+        if shifts is None:
+            shifts, low, high = np.zeros(len(classes)), 0.0, 1.0
             for _ in range(HALVINGS):
-                if (found := _least_shifts(logs, held_out.labels, classes, (low + high) / 2)) is None:
-                    high = (low + high) / 2
-                else:
-                    shifts, low = found, (low + high) / 2
+                found, middle = search(wanted * (low + high) / 2), (low + high) / 2
+                shifts, low, high = (shifts, low, middle) if found is None else (found, middle, high)
         wrong = (logs + shifts).argmax(axis=1) != held_out.labels
         backed = np.array([1 - one.worst_rate(one.errors(wrong[one.rows])) for one in classes])
         info = {"choice": f"The held-out rows back a recall of {percent(backed.min())} or more for each class."}
         if short := [label for label in np.argsort(backed).tolist() if backed[label] < self.at_least - ROUNDING]:
             named = ", ".join(
-                f"{percent(backed[label])} for {quoted(held_out.classes[label])} ({len(classes[label].rows):,} rows)"
+                f"{percent(backed[label])} for {quoted(held_out.classes[label])} ({_rows(classes[label])})"
                 for label in short[:CLASSES_NAMED]
             )
             others = f", and too little for {len(short) - CLASSES_NAMED:,} more" * (len(short) > CLASSES_NAMED)
@@ -72,20 +79,26 @@ class Recall(Promise):
                 f"A recall of {percent(self.at_least)} cannot be {cause}. What can be promised, and is used, is "
                 f"{named}{others}."
             )
-        return Fitted({"shifts": np.asarray(shifts)}, info)
+        return Fitted({"shifts": shifts}, info)
+
+
+def _rows(evidence: Evidence) -> str:
+    return f"{len(evidence.rows):,} row{'s' * (len(evidence.rows) != 1)}"
 
 
 def _logs(probabilities: Floats) -> Floats:
     return np.log(np.maximum(probabilities, 1e-30))
 
 
-def _least_shifts(logs: Floats, labels: Integers, classes: list[Evidence], recall: float) -> Floats | None:
+def _least_shifts(logs: Floats, labels: Integers, classes: list[Evidence], recalls: Iterable[float]) -> Floats | None:
     """Raises each class that misses too many rows, until none does. If all have had to rise, there is no answer.
 
     A class with too few rows to back the recall need only have it on those rows.
     """
-    allowed = [one.errors_allowed(1 - recall) for one in classes]
-    allowed = [most if most >= 0 else int((1 - recall) * one.count) for one, most in zip(classes, allowed, strict=True)]
+    allowed = []
+    for one, recall in zip(classes, recalls, strict=True):
+        most = one.errors_allowed(1 - recall)
+        allowed.append(most if most >= 0 else int((1 - recall) * one.count))
     own, shifts = (np.arange(len(labels)), labels), np.zeros(len(classes))
     for _ in range(MOST_ROUNDS):
         rivals = logs + shifts

@@ -87,7 +87,7 @@ def test_a_promise_mostly_holds_and_its_margin_shrinks_with_more_rows(decision, 
 
     few, many = margins(1, 100), margins(25, 10)
 
-    assert 0.8 <= np.mean(few >= 0) < 0.98
+    assert 0.8 <= np.mean(few >= 0) < 0.97
     assert 0 < many.mean() < few.mean() / 3
 
 
@@ -107,6 +107,14 @@ def test_recall_is_kept_for_each_of_several_classes():
     assert "shortfall" not in Recall(at_least=0.85).fit(old).info
     assert recalls(decided(MostLikely(), new), new.labels).min() < 0.85
     assert 0.85 < recalls(decided(Recall(at_least=0.85), old, new), new.labels).min() < 0.9
+
+
+def test_a_tiny_class_that_cannot_be_found_costs_the_others_nothing():
+    rows = drawn([3000, 500, 2], 2.6)
+    rows.probabilities[-2:] = [1, 0, 0]
+
+    assert recalls(decided(Recall(), rows), rows.labels)[:2].min() > 0.9
+    assert Recall().fit(rows).info["shortfall"].endswith('is 0% for "c" (2 rows).')
 
 
 @pytest.mark.parametrize(
