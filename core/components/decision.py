@@ -16,6 +16,9 @@ class Decision(Component):
 
     kind: ClassVar[str] = "decision"
 
+    counts_errors: ClassVar[bool] = True
+    """Whether it gains from every held-out row that can be had. If not, a sample of the large classes will do."""
+
     def check(self, n_classes: int) -> None:
         """Raise `ImbfwError` if it cannot decide among this many classes. Runs before any training."""
 

@@ -1,5 +1,6 @@
 """Labelled rows with the probabilities that a method gave them without knowing their labels."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -10,6 +11,10 @@ from imbfw.core.base.seeds import generator
 from imbfw.core.data.sampling import Sample
 
 MOST_ROWS, MOST_CELLS = 100_000, 1_000_000
+
+
+def most_rows(n_classes: int) -> int:
+    return min(MOST_ROWS, max(MOST_CELLS // n_classes, 2 * n_classes))
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,6 +36,8 @@ class HeldOut:
     """Of two classes, the one that matters."""
     classes: tuple[str, ...] = ()
     """Their names, for messages."""
+    fuller: Callable[[], "HeldOut"] | None = None
+    """From a method that has scored only a sample: the same for more rows, at a cost."""
 
     def __len__(self) -> int:
         return len(self.labels)
@@ -52,7 +59,7 @@ class HeldOut:
 
     def bounded(self, seed: int) -> "HeldOut":
         """In single precision, and with only as many rows of the large classes as a model file should hold."""
-        count = min(MOST_ROWS, max(MOST_CELLS // self.n_classes, 2 * self.n_classes))
+        count = most_rows(self.n_classes)
         if len(self) <= count:
             return replace(self, probabilities=self.probabilities.astype(np.float32))
         sample = Sample.draw(self.labels, generator(seed, "held out"))

@@ -53,12 +53,15 @@ class Decider:
         if not needed and not calibrate:
             return cls(decision)
         try:
-            held_out = (fitted.held_out or _held_out(method, task, fitted, needed)).bounded(task.seed)
+            held_out = fitted.held_out or _held_out(method, task, fitted, needed)
         except ImbfwError as error:
             if needed:
                 raise ImbfwError(f"its decision needs held-out rows, and on a part of the rows: {error}") from error
             listener().note(f"The probabilities are not calibrated, since on a part of the rows: {error}")
             return cls(decision)
+        if held_out.fuller and (calibrate or (decision and decision.counts_errors)):
+            held_out = held_out.fuller()
+        held_out = replace(held_out, fuller=None).bounded(task.seed)
         stacker, probabilities = (None, held_out.probabilities) if fitted.held_out else calibration(held_out)
         sizes = task.train.class_sizes
         held_out = replace(

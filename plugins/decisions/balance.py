@@ -4,6 +4,7 @@ Where the method has estimated wrong labels, p and the prior are those of the tr
 """
 
 from abc import abstractmethod
+from typing import ClassVar
 
 import numpy as np
 from pydantic import Field
@@ -20,6 +21,8 @@ PULL = 0.06  # the expectation is rough, so moving from the usual to 0 or 1 must
 
 
 class _OverPrior(Decision):
+    counts_errors: ClassVar[bool] = False
+
     @abstractmethod
     def _exponent(self, held_out: HeldOut, sizes: Floats) -> float: ...
 

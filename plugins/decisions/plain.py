@@ -1,5 +1,7 @@
 """Decisions that follow from calibrated probabilities alone."""
 
+from typing import ClassVar
+
 import numpy as np
 from pydantic import Field
 
@@ -22,6 +24,8 @@ class Costs(Decision):
 
     Of more than two classes, the largest is the usual one, and a row of any other can be missed.
     """
+
+    counts_errors: ClassVar[bool] = False
 
     missed: float = Field(default=1.0, gt=0)
     """The cost of getting a row of the positive class wrong."""

@@ -139,7 +139,7 @@ class MethodClassifier(ClassifierMixin, TableEstimator, ABC):
         method.check_with_decision(task)
         fitted = method.fit(task)
         self.decider_ = Decider.fit(method, task, fitted, classes, positive)
-        self.fitted_, self.method_ = fitted, method
+        self.fitted_, self.method_ = replace(fitted, held_out=None), method
         self.decider_.warn_of_shortfall()
         return self
 

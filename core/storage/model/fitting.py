@@ -1,5 +1,6 @@
 """Fits a pipeline's one method on every labelled row of its one data set."""
 
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 
@@ -57,7 +58,9 @@ def fit(
         predicted = decider.labels(method.checked_probabilities(fitted, sample, len(classes), device))
     nodes = None if data.graph is None else Nodes.of(data, view.features, fold.train.visible_labels)
     profile = Profile.of(encoding, sample, fold.train.labels, predicted)
-    model = Model(method, fitted, decider, classes, len(data), describe(data), encoding, nodes, profile)
+    model = Model(
+        method, replace(fitted, held_out=None), decider, classes, len(data), describe(data), encoding, nodes, profile
+    )
     if path is not None:
         model.save(path)
     decider.warn_of_shortfall()

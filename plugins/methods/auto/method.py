@@ -11,7 +11,6 @@ from imbfw.core.base.errors import ImbfwError
 from imbfw.core.base.progress import listener
 from imbfw.core.components.component import Component
 from imbfw.core.components.decision import Decision
-from imbfw.core.data.held_out import HeldOut
 from imbfw.core.data.task import Fitted, Part, Task
 from imbfw.core.ensemble.ensemble import Ensemble
 from imbfw.core.ensemble.expert import Expert
@@ -21,6 +20,7 @@ from imbfw.core.ensemble.representation import Rows
 from imbfw.core.ops.threads import repeatable
 from imbfw.plugins.decisions.balance import Balanced, MacroF1
 from imbfw.plugins.methods.auto.candidates import candidates, without_hubness
+from imbfw.plugins.methods.auto.held_out import held_out_of
 
 NOISE_WORTH_SAYING = 0.05
 
@@ -61,14 +61,12 @@ class Auto(EnsembleMethod):
         with repeatable(), listener().track("auto", None):
             stacking = Stacking(held, validated=on_graph, label_noise=self.label_noise)
             ensemble, scores = stacking.fit(self.candidates(stacking.rows))
-            stacker, (labels, stands_for) = ensemble.stacker, stacking.stacked
-            probabilities = stacker.as_labelled(stacker.left_out(scores, labels, stands_for))
+            stacker, held_out = ensemble.stacker, held_out_of(stacking, ensemble, scores)
             if held.train is not task.train:
                 stacking = Stacking(task)
                 ensemble = stacking.refit(ensemble)
             arrays, saved = ensemble.saved(stacking.context)
         info = {"choice": _choice(ensemble), "label_noise": stacker.noise, "ensemble": saved}
-        held_out = HeldOut(probabilities, labels, stands_for, stacker.noise_rates, stacker.overlap)
         return Fitted(arrays, info, held_out=held_out)
 
     def predict(self, fitted: Fitted, part: Part, device: str = "cpu") -> Floats:

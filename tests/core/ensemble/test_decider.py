@@ -1,5 +1,7 @@
 """Calibration and decisions as users meet them: in runs, in saved models, and in the estimators."""
 
+import pickle
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -8,6 +10,7 @@ from sklearn.metrics import log_loss, precision_score, recall_score
 
 import imbfw
 from imbfw.core.data import held_out
+from imbfw.core.ensemble import fitting
 from imbfw.plugins import GRW, KNN, Auto, BlockGraph, Holdout, Sklearn, Table
 
 PRECISION, RECALL = {"use": "precision", "at_least": 0.7}, {"use": "recall", "at_least": 0.9}
@@ -93,6 +96,17 @@ def test_a_model_holds_a_bounded_sample_with_every_rare_row(monkeypatch):
 
     assert (len(kept), kept.labels.sum()) == (1000, Y.sum())
     assert kept.shares[1] == pytest.approx(Y.mean())
+
+
+def test_auto_backs_a_promise_with_the_rows_beyond_those_that_weighed_its_experts(monkeypatch):
+    monkeypatch.setattr(fitting, "MOST_STACKED_ROWS", 600)
+    usual, promising = (
+        imbfw.AutoClassifier(experts=["bayes"], **one).fit(X, Y) for one in ({}, {"decision": PRECISION})
+    )
+    kept = pickle.loads(pickle.dumps(promising)).decider_.held_out
+
+    assert (len(usual.decider_.held_out), len(kept), np.ptp(kept.weights)) == (600, 2500, 0)
+    assert log_loss(kept.labels, kept.probabilities) == pytest.approx(log_loss(Y, usual.predict_proba(X)), rel=0.05)
 
 
 def test_a_run_fits_again_only_for_a_decision_and_without_a_validation_part():
