@@ -14,6 +14,7 @@ from scipy import sparse
 from imbfw.core.base.arrays import Floats, Integers, Matrix, blocks, dense
 from imbfw.core.base.seeds import generator
 from imbfw.core.data.columns import Cells
+from imbfw.core.data.dataset import Data
 from imbfw.core.data.task import View
 
 BLOCKS = 8
@@ -25,9 +26,12 @@ CHANCE_OF_A_BYTE = 0.8  # of text, so that "thanks" may recur and a sentence may
 VALUES_AT_ONCE = 1 << 16
 
 
-def with_copies_grouped(view: View) -> View:
-    """The view, with `groups` that also keep the copies of a row together."""
-    groups = merged(view.groups, find_copies(view.cells or Cells(view.features)))
+def with_copies_grouped(view: View, data: Data) -> View:
+    """A view of some or all of `data`, with `groups` that also keep the copies among its rows together."""
+    if data.structural_features:
+        return view
+    values = data.features if np.array_equal(view.ids, np.arange(len(data))) else data.features[view.ids]
+    groups = merged(view.groups, find_copies(Cells(values, data.columns)))
     return view if groups is view.groups else replace(view, groups=groups)
 
 
@@ -44,8 +48,8 @@ def find_copies(cells: Cells) -> Integers | None:
         return None
     hashes = hashes[first]
     independent, near = _chance_twins(hashes, sizes)
-    independent *= CHANCE_OF_A_BYTE ** _text_lengths(cells, first)
-    possible = hashes.any(axis=1) & (sizes <= max(COMMON_SHARE * n_rows, 2))
+    independent *= CHANCE_OF_A_BYTE ** (lengths := _text_lengths(cells, first))
+    possible = (hashes.any(axis=1) | (lengths > 0)) & (sizes <= max(COMMON_SHARE * n_rows, 2))
     order = np.flatnonzero(possible & (independent < 1))
     order = order[np.argsort(independent[order], kind="stable")]
     copied = np.zeros(len(first), bool)

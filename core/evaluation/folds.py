@@ -91,7 +91,7 @@ def folds(
             if view.graph is not None and (edges := protocol.edges(view.graph, data, split)) is not view.graph:
                 view = view.on_graph(edges)
             fold = cut(data, split, view, protocol.setting, repeat, number)
-            yield fold if data.time is None else _in_its_time(fold, protocol, is_last=following is None)
+            yield fold if data.time is None else _in_its_time(fold, data, protocol, is_last=following is None)
 
 
 def split_note(data: Data, protocol: Protocol, seed: int, name: str) -> str:
@@ -124,11 +124,11 @@ def _splits(data: Data, protocol: Protocol, seed: int, name: str, repeat: int) -
     return chain([first], splits)
 
 
-def _in_its_time(fold: Fold, protocol: Protocol, is_last: bool) -> Fold:
+def _in_its_time(fold: Fold, data: Data, protocol: Protocol, is_last: bool) -> Fold:
     """No part sees a row or an edge that is later than itself, but for the last test part, which sees them all."""
     train, validation = fold.train.in_its_time(), fold.validation and fold.validation.in_its_time()
     if protocol.copies == "together":  # found afresh, since later rows must have no say in the inner splits
-        train = replace(train, view=with_copies_grouped(train.view))
+        train = replace(train, view=with_copies_grouped(train.view, data))
     return replace(fold, train=train, validation=validation, test=fold.test if is_last else fold.test.in_its_time())
 
 

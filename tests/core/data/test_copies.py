@@ -4,7 +4,7 @@ from scipy import sparse
 
 from imbfw.core.data.columns import Cells, Column
 from imbfw.core.data.copies import find_copies, merged, with_copies_grouped
-from imbfw.core.data.task import View
+from imbfw.core.data.dataset import Data
 
 TABLES = {
     "measurements": lambda rng: rng.normal(size=(300, 5)),
@@ -64,8 +64,9 @@ def test_empty_rows_and_a_default_row_are_no_copies():
 def test_groups_that_share_a_copy_become_one():
     table = np.random.default_rng(0).normal(size=(100, 10))
     table[99] = table[0]
+    data = Data(features=table, labels=np.zeros(100), classes=("a",), groups=np.arange(100) // 10)
 
-    groups = with_copies_grouped(View(table, None, np.arange(100), groups=np.arange(100) // 10)).groups
+    groups = with_copies_grouped(data.view(), data).groups
 
     assert groups.tolist() == (np.arange(100) // 10 % 9).tolist()
 

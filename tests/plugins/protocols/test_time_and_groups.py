@@ -8,6 +8,7 @@ import imbfw
 from imbfw.core.base.progress import Listener, listening
 from imbfw.core.components.component import component_class
 from imbfw.core.components.registry import installed
+from imbfw.core.data.columns import Column
 from imbfw.core.data.edges import Edges
 from imbfw.core.evaluation.folds import folds, split_note
 from imbfw.plugins import KNN, CrossValidation, Given, Holdout, LongTail
@@ -66,6 +67,16 @@ def test_no_row_is_scored_against_its_copy_in_outer_or_inner_splits(data, protoc
         inner = [[one.view.ids[one.rows] for one in (task.train, task.validation)] for task in fold.task().folds(3)]
         for earlier, later in [*combinations(rows_of(fold), 2), *inner]:
             assert not set(originals[earlier]) & set(originals[later])
+
+
+def test_dated_copies_of_a_text_stay_together_in_inner_splits(data):
+    texts = tuple(f"my card with the number {number} has still not arrived, and nobody answers" for number in range(N))
+    codes = np.r_[np.arange(200), np.arange(50), np.arange(250, N)]
+    data = replace(data, features=codes[:, None], columns=(Column("note", texts, "text"),), time=TIME)
+
+    (fold,) = folds(data, Holdout(), 0, "data")
+
+    assert fold.train.view.groups.tolist() == codes[fold.train.view.ids].tolist()
 
 
 @every_protocol
