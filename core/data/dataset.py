@@ -148,13 +148,11 @@ class Data:
         arrays += [stored_values(features), self.labels]
         arrays += [self.graph.indptr, self.graph.indices] if self.graph is not None else []
         arrays += vars(self.split).values() if self.split else []
-        edges = self.edge_list
-        of_edges = [edges.ends, edges.time, edges.attributes and edges.attributes.values] if edges else []
-        arrays += [dense(array) for array in (self.time, self.groups, self.weights, *of_edges) if array is not None]
+        arrays += [dense(array) for array in (self.time, self.groups, self.weights) if array is not None]
         ids = None if self.ids is None else [str(one) for one in self.ids]
         columns = [vars(one) | {"embeddings": one.embeddings and one.embeddings.embedder} for one in self.columns or ()]
         header = [features.shape, [array.shape for array in arrays], self.classes, columns, ids]
-        header += [edges and edges.directed, self.positive_class]
+        header += [self.edge_list and self.edge_list.identity, self.positive_class]
         digest = hashlib.sha256(json.dumps(header).encode())
         for array in arrays:
             digest.update(np.ascontiguousarray(array).data)

@@ -74,7 +74,8 @@ def read_alike(description: dict[str, Any], source: Any, edges: Any = None, **gi
         filled = read_sheet(path, settings, expected)
         sheet = filled if "id" in _roles(layout, filled, settings, pairs)[1] else sheet
     places, roles = _roles(layout, sheet, settings, pairs)
-    data = assembled(sheet, layout, places, roles, settings, pairs, expected=expected)
+    of_edges = description.get("edges") or {"columns": [], "directed": None}
+    data = assembled(sheet, layout, places, roles, settings, pairs, expected=expected, fitted_edges=of_edges)
     check_structure(description, data)
     return data
 
@@ -110,7 +111,9 @@ def _roles(layout: Layout, sheet: Sheet, settings: Reading, edges: Any) -> tuple
     roles |= sheet.roles | chosen
     roles.pop("split", None)
     if "id" not in roles:
-        id_column = find_id_column(sheet, edges, {*places[layout.features].tolist(), *roles.values()}, settings)
+        id_column = find_id_column(
+            sheet, edges and edges.ends, {*places[layout.features].tolist(), *roles.values()}, settings
+        )
         roles |= {} if id_column is None else {"id": id_column}
     return places, roles
 

@@ -14,13 +14,13 @@ from imbfw.core.data.columns import Column, ColumnKind
 from imbfw.core.data.dataset import UNLABELLED, Data, typed
 from imbfw.core.data.neighbourhood import Neighbourhood
 from imbfw.core.reading import values
+from imbfw.core.reading.edge_source import EdgeSource
 from imbfw.core.reading.embedder import embedded
 from imbfw.core.reading.header import Expected
 from imbfw.core.reading.kinds import DATES, ROW_IDS, UNUSED
 from imbfw.core.reading.labels import check_labels, labels_of, positive_class
 from imbfw.core.reading.layout import Layout, position_of
-from imbfw.core.reading.matching import BY_POSITION, EdgeList, Pairs, find_id_column
-from imbfw.core.reading.matrices import edge_pairs
+from imbfw.core.reading.matching import BY_POSITION, EdgeList, find_id_column
 from imbfw.core.reading.roles import advice, groups_of, time_of
 from imbfw.core.reading.settings import Reading
 from imbfw.core.reading.sheet import Sheet, unnamed
@@ -38,22 +38,22 @@ KEPT_SETTINGS = {
     "count_from",
     "unknown_ids",
 }
-_OF_EDGES = ("source", "target", "count_from", "unknown_ids")
+_OF_EDGES = "source target directed edge_time edge_ignore edge_keep edge_categorical count_from unknown_ids"
 
 
-def id_column_of(sheet: Sheet, settings: Reading, edges: Any) -> int | None:
+def id_column_of(sheet: Sheet, settings: Reading, edges: EdgeSource | None) -> int | None:
     if "id" in sheet.roles or settings.id is not None:
         return sheet.roles["id"] if "id" in sheet.roles else position_of(sheet, settings.id or 0, "id")
     chosen = [(settings.label, "label"), (settings.split, "split")]
     chosen += [(key, setting) for setting in ("keep", "categorical", "text") for key in getattr(settings, setting)]
     taken = {position_of(sheet, key, setting) for key, setting in chosen if key is not None and not sheet.matrix}
-    return find_id_column(sheet, edges, taken | set(sheet.roles.values()), settings)
+    return find_id_column(sheet, edges and edges.ends, taken | set(sheet.roles.values()), settings)
 
 
-def data_of(sheet: Sheet, settings: Reading, edges: Any = None) -> Data:
-    """`edges` is an `EdgeList`, `Pairs`, an adjacency matrix or positions; without any, the data is a table."""
+def data_of(sheet: Sheet, settings: Reading, edges: EdgeSource | None = None) -> Data:
+    """Without `edges`, the data is a table."""
     limits.check_width(sheet.source, sheet.numbers.shape[1], stored_values(sheet.numbers).size)
-    for key in (key for key in _OF_EDGES if edges is None and getattr(settings, key) is not None):
+    for key in (key for key in _OF_EDGES.split() if edges is None and getattr(settings, key) not in (None, ())):
         raise ImbfwError(f"`{key}` is about edges, and there are none. Leave it out; `label` names the classes.")
     layout = Layout.of(sheet, settings, id_column_of(sheet, settings, edges))
     label = layout.roles["label"]
@@ -73,9 +73,10 @@ def assembled(
     places: Integers,
     roles: dict[str, int],
     settings: Reading,
-    edges: Any,
+    edges: EdgeSource | None,
     *remarks: str,
     expected: Expected | None = None,
+    fitted_edges: dict[str, Any] | None = None,
 ) -> Data:
     """`places` gives the sheet's position of each of the layout's columns, or -1. `roles` are the sheet's too."""
     ids = values.ids_of(sheet, roles["id"]) if "id" in roles else None
@@ -83,14 +84,14 @@ def assembled(
     if "label" in roles:
         labels, classes = labels_of(sheet, roles["label"], settings, expected.classes if expected else ())
         class_values = None if expected else typed(classes, sheet.text(roles["label"]).value_type)
-    notes, graph = list(remarks), None
-    if isinstance(edges, EdgeList) and ids is None and settings.count_from is None:
-        _check_has_no_ids(sheet, [int(places[one]) for one, kind in layout.kinds.items() if kind in ROW_IDS], edges)
-    if isinstance(edges, EdgeList | Pairs):
-        edges, remark = edges.positions(sheet, roles.get("id"), settings)
-        notes.append(remark)
+    notes, graph, edge_list, edge_layout = list(remarks), None, None, None
     if edges is not None:
-        graph = Neighbourhood.from_edges(edge_pairs(sheet.source, edges, len(sheet)), len(sheet))
+        if isinstance(edges.ends, EdgeList) and ids is None and settings.count_from is None:
+            naming_rows = [int(places[one]) for one, kind in layout.kinds.items() if kind in ROW_IDS]
+            _check_has_no_ids(sheet, naming_rows, edges.ends)
+        edge_list, edge_layout, remark = edges.read(sheet, roles, ids, settings, fitted_edges)
+        graph = Neighbourhood.from_edges(edge_list.ends, len(sheet))
+        notes.append(remark)
 
     wanted, columns = layout.features, None
     if graph is not None and not len(wanted):
@@ -130,6 +131,7 @@ def assembled(
         weights=sheet.weights,
         index=sheet.index,
         graph=graph,
+        edge_list=edge_list,
         ids=ids,
         columns=columns,
         time=time,
@@ -137,7 +139,12 @@ def assembled(
         split=values.split_of(sheet, roles["split"]) if "split" in roles else sheet.split,
         structural_features=not len(wanted),
         notes=tuple(filter(None, notes)),
-        layout={**layout.to_json(), "found": sheet.found | {"embedder": embedder}, "settings": kept_settings},
+        layout={
+            **layout.to_json(),
+            "found": sheet.found | {"embedder": embedder},
+            "settings": kept_settings,
+            "edges": edge_layout,
+        },
     )
 
 

@@ -1,6 +1,7 @@
 """Reads a list of edges, and finds the two columns that name each edge's ends."""
 
 import re
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 from typing import Any, Literal
@@ -10,12 +11,14 @@ from scipy import sparse
 
 from imbfw.core.base.errors import ImbfwError
 from imbfw.core.reading import archives
+from imbfw.core.reading.edge_columns import EdgeTable, words_of
+from imbfw.core.reading.edge_source import EdgeSource, table_of_arrays, table_of_records
 from imbfw.core.reading.formats import is_text_file, read_sheet, sheet_of_text
 from imbfw.core.reading.header import MOST_TITLE_ROWS
 from imbfw.core.reading.kinds import FEW, has_index_name
 from imbfw.core.reading.layout import position_of
 from imbfw.core.reading.matching import EdgeList, Pairs
-from imbfw.core.reading.matrices import EDGES, named
+from imbfw.core.reading.matrices import EDGE_COLUMNS, EDGES, named
 from imbfw.core.reading.numbers import is_number
 from imbfw.core.reading.settings import Reading
 from imbfw.core.reading.sheet import Sheet, Text, folded
@@ -27,13 +30,13 @@ _ENDS = (
     | {"cited", "followee"},
 )
 _OF_A_NODE = {"id", "node", "vertex", "name", "account", "acct", "user", "address", "key", "index"}
-_WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 _NETWORKX_LINE = re.compile(r"\s*[^\s{]+[ ,;\t][^\s{]+[ ,;\t]\{(?:'.*)?\}$", re.MULTILINE)
 _NETWORKX_ATTRIBUTES = re.compile(r"[ ,;\t]\{.*")
+_NETWORKX_ENTRY = re.compile(r"""[{ ]'([^']*)': (?:np\.\w+\()?(?:'([^']*)'|"([^"]*)"|([^,(){}]*(?:\([^)]*\))?))""")
 _SET_ENDS = "Set `source` and `target` to the columns that hold the ids of each edge's ends."
 
 
-def edges_for(nodes: Path, given: str | PathLike[str] | None, sheet: Sheet, settings: Reading) -> Any:
+def edges_for(nodes: Path, given: str | PathLike[str] | None, sheet: Sheet, settings: Reading) -> EdgeSource | None:
     """Those given, or else those beside a LINQS .content file, or else any that the nodes' own file holds."""
     if given is None and plain_name(nodes).suffix.lower() == ".content":
         given = sibling(nodes, ".cites")
@@ -42,30 +45,37 @@ def edges_for(nodes: Path, given: str | PathLike[str] | None, sheet: Sheet, sett
     return None if sheet.edges is None else _of_archive(nodes, sheet.edges, "positions")
 
 
-def read_edges(path: Path, settings: Reading) -> Any:
-    """An `EdgeList`, or an adjacency matrix."""
+def read_edges(path: Path, settings: Reading) -> EdgeSource:
     if path.suffix.lower() in archives.SUFFIXES:
         arrays = archives.read_archive(path)
-        edges = next(iter(arrays.values())) if len(arrays) == 1 else named(arrays, EDGES)
-        if edges is None:
+        arrays = {EDGES[0]: next(iter(arrays.values()))} if len(arrays) == 1 else arrays
+        if named(arrays, EDGES) is None:
             raise ImbfwError(f'{path} needs the edges as an array "edge_index" of the shape (2, E).')
-        return _of_archive(path, edges, "either")
+        return _of_archive(path, arrays, "either")
     with reading(path, "a list of edges"):
         if path.stat().st_size < 5 and not path.read_bytes().strip():
-            return np.empty((2, 0), np.int64)
+            return EdgeSource(np.empty((2, 0), np.int64))
     # Only the nodes can tell a header from an edge, so any header is read as a row for now.
-    as_rows = Reading(header=False, encoding=settings.encoding)
+    as_rows, records = Reading(header=False, encoding=settings.encoding), []
     if is_text_file(path):
         text = read_text(path, settings.encoding)
-        sheet = sheet_of_text(path, _NETWORKX_ATTRIBUTES.sub("", text) if _NETWORKX_LINE.match(text) else text, as_rows)
+        if _NETWORKX_LINE.match(text):
+            records = list(map(_record, _NETWORKX_ATTRIBUTES.findall(text)))
+            text = _NETWORKX_ATTRIBUTES.sub("", text)
+        sheet = sheet_of_text(path, text, as_rows)
     else:
         sheet = read_sheet(path, as_rows)
     edges = edge_list(sheet, settings)
-    edges.may_dangle = plain_name(path).suffix.lower() == ".cites"  # LINQS files cite papers that they do not hold
-    return edges
+    edges.ends.may_dangle = plain_name(path).suffix.lower() == ".cites"  # LINQS files cite papers that they do not hold
+    return replace(edges, table=table_of_records(str(path), records, settings)) if records else edges
 
 
-def edge_list(sheet: Sheet, settings: Reading) -> EdgeList:
+def _record(attributes: str) -> dict[str, str]:
+    """The values in a dictionary as networkx prints one, as text."""
+    return {key: "".join(spellings) for key, *spellings in _NETWORKX_ENTRY.findall(attributes)}
+
+
+def edge_list(sheet: Sheet, settings: Reading) -> EdgeSource:
     if sheet.width < 2 or sheet.matrix:
         raise ImbfwError(f"{sheet.source} must have two columns, with the ids of each edge's ends.")
     if (settings.source is None) != (settings.target is None):
@@ -80,7 +90,8 @@ def edge_list(sheet: Sheet, settings: Reading) -> EdgeList:
             raise ImbfwError(f"{sheet.source}: `source` and `target` must be different columns.")
     else:
         ends = _named_ends(sheet) or _first_two(sheet, below)
-    return EdgeList(sheet.source, sheet.text(ends[0]), sheet.text(ends[1]), start, line_of=sheet.line_of)
+    listed = EdgeList(sheet.source, sheet.text(ends[0]), sheet.text(ends[1]), start, line_of=sheet.line_of)
+    return EdgeSource(listed, EdgeTable(sheet, ends))
 
 
 def edges_of_array(source: str, edges: Any, numbers: Literal["positions", "either", "open"]) -> Any:
@@ -97,9 +108,11 @@ def edges_of_array(source: str, edges: Any, numbers: Literal["positions", "eithe
     )
 
 
-def _of_archive(path: Path, edges: Any, numbers: Literal["positions", "either"]) -> Any:
+def _of_archive(path: Path, arrays: dict[str, Any], numbers: Literal["positions", "either"]) -> EdgeSource:
     """MATLAB's users count from 1, or from 0."""
-    return edges_of_array(str(path), edges, "open" if path.suffix.lower() == ".mat" else numbers)
+    edges, columns = named(arrays, EDGES), {name: one for name, one in arrays.items() if name.lower() in EDGE_COLUMNS}
+    table = table_of_arrays(str(path), columns, edges.nnz if sparse.issparse(edges) else edges.size // 2)
+    return EdgeSource(edges_of_array(str(path), edges, "open" if path.suffix.lower() == ".mat" else numbers), table)
 
 
 def _header(sheet: Sheet, settings: Reading) -> tuple[int, list[str]] | None:
@@ -123,7 +136,7 @@ def _candidates(names: list[str], end: set[str]) -> list[int]:
     """The columns that are most plainly named for that end: "source" before "source_id" before "source_bank"."""
     ranks = {}
     for position, name in enumerate(names):
-        words = {word.lower() for word in _WORD.findall(name[:100])}
+        words = set(words_of(name))
         if words & end and not re.search(r"\d\d", name):
             ranks[position] = not words - end <= _OF_A_NODE, "id" not in words and not words <= end, not words <= end
     return [position for position, rank in ranks.items() if rank == min(ranks.values())]

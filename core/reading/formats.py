@@ -65,7 +65,7 @@ def _read_binary(path: Path, settings: Reading, expected: Expected | None, every
     if suffix in archives.SUFFIXES:
         arrays = archives.read_archive(path)
         sheet = sheet_of_arrays(str(path), arrays, settings, minus_one_is_class=suffix == ".mat")
-        sheet.edges = named(arrays, EDGES)
+        sheet.edges = None if named(arrays, EDGES) is None else arrays
         return sheet
     if suffix in _WORKBOOKS:
         from imbfw.core.reading.workbook import read_workbook

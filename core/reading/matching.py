@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -72,6 +72,16 @@ def column_of_ids(nodes: Sheet, names: Any, taken: set[int]) -> int | None:
     return best[0] if best else None
 
 
+class Matched(NamedTuple):
+    ends: Any
+    """(2, E) positions among the nodes."""
+    note: str = ""
+    start: int = 0
+    """The source's row of the first edge."""
+    known: Any = None
+    """If some edges name an unknown id, whether each names none."""
+
+
 @dataclass(frozen=True, eq=False)
 class Pairs:
     """A (2, E) array of numbers. They are positions from 0, as in PyG, unless they can only be the nodes' ids."""
@@ -79,9 +89,9 @@ class Pairs:
     source: str
     ends: Any
 
-    def positions(self, nodes: Sheet, id_column: int | None, settings: Reading) -> tuple[Any, str]:
+    def positions(self, nodes: Sheet, id_column: int | None, settings: Reading) -> Matched:
         if settings.count_from is not None or id_column is None:
-            return self.ends - settings.count_from if settings.count_from else self.ends, ""
+            return Matched(self.ends - settings.count_from if settings.count_from else self.ends)
         if self.ends.min() < 0 or self.ends.max() >= len(nodes):
             first, second = map(Text.of_array, self.ends)
             return EdgeList(self.source, first, second, 0).positions(nodes, id_column, settings)
@@ -92,7 +102,7 @@ class Pairs:
                 f"{self.source}: the numbers may be the nodes' ids or their positions. For ids, give the edges as a "
                 "table with the columns source and target. For positions, set count_from = 0."
             )
-        return self.ends, ""
+        return Matched(self.ends)
 
 
 @dataclass(eq=False)
@@ -116,8 +126,7 @@ class EdgeList:
         names = {name for end in (self.first, self.second) for name in end.arrow.take(rows).to_pylist()}
         return pa.array(sorted(names - {""}), pa.large_string())
 
-    def positions(self, nodes: Sheet, id_column: int | None, settings: Reading) -> tuple[Integers, str]:
-        """(2, E) positions among the nodes, and what a user should know of the match."""
+    def positions(self, nodes: Sheet, id_column: int | None, settings: Reading) -> Matched:
         import pyarrow as pa
 
         by_position = id_column is None or settings.count_from is not None
@@ -131,7 +140,7 @@ class EdgeList:
             notes.append(f"The edges name nodes by their position from {base}.")
         known = pairs.min(axis=0) >= 0
         if known.all():
-            return pairs, " ".join(notes)
+            return Matched(pairs, " ".join(notes), start)
         edge, count = int(known.argmin()), np.count_nonzero(~known)
         example = quoted(ends[pairs[:, edge].argmin()][edge].as_py())
         if not known.any():
@@ -150,7 +159,7 @@ class EdgeList:
                 'cannot be placed. Check that both count alike; to leave such edges out, set unknown_ids = "drop".'
             )
         dropped = "1 edge names an unknown id and is" if count == 1 else f"{count:,} edges name an unknown id and are"
-        return pairs[:, known], " ".join([*notes, f"{dropped} left out, such as {example}."])
+        return Matched(pairs, " ".join([*notes, f"{dropped} left out, such as {example}."]), start, known)
 
     def _first_edge(self, ids: Any) -> int:
         """Below any titles, and a header: words that are no ids."""

@@ -17,9 +17,11 @@ from imbfw.core.reading.source import quoted
 FEATURES = ("x", "features", "feature", "attr", "attr_matrix", "attributes", "node_features", "fts", "fea", "data")
 LABELS = ("y", "labels", "label", "node_labels", "target", "gnd", "group")
 EDGES = ("edge_index", "edges", "adj", "adj_matrix", "adjacency", "network")
+EDGE_COLUMNS = ("edge_weight", "edge_weights", "edge_attr", "edge_features", "edge_type", "edge_time")
 IDS = ("ids", "id", "node_names")
 MASKS = ("train_mask", "val_mask", "test_mask")
 _OTHERS = ("class_names", "attr_names", "feature_names", "split", *MASKS, *(f"{name}s" for name in MASKS))
+_OTHERS += EDGE_COLUMNS
 
 
 def named(arrays: dict[str, Any], names: tuple[str, ...]) -> Any:
@@ -100,22 +102,29 @@ def minus_one_note(labels: Any) -> list[str]:
 
 def edge_pairs(source: str, edges: Any, n_nodes: int) -> Any:
     """(2, E) positions, from an adjacency matrix or a list of edges that lies either way."""
+    return pairs_and_weights(source, edges, n_nodes)[0]
+
+
+def pairs_and_weights(source: str, edges: Any, n_nodes: int) -> tuple[Any, Any]:
+    """Only a matrix has weights."""
     if not sparse.issparse(edges):
         edges = np.asarray(edges)
         if edges.size == 0:
-            return np.empty((2, 0), np.int64)
+            return np.empty((2, 0), np.int64), None
         if edges.ndim == 2 and 2 in edges.shape and edges.dtype.kind in "iuf" and np.all(edges == np.trunc(edges)):
             pairs = (edges if len(edges) == 2 else edges.T).astype(np.int64, copy=False)
             if not 0 <= pairs.min() <= pairs.max() < n_nodes:
                 span = f"{pairs.min()} to {pairs.max()}"
                 raise ImbfwError(f"{source}: the edges name the nodes {span}, and there are 0 to {n_nodes - 1}.")
-            return pairs
+            return pairs, None
     if edges.shape != (n_nodes, n_nodes) or edges.dtype.kind not in "biuf":
         raise ImbfwError(
             f"{source}: the edges must be whole numbers in the shape (2, E), or a matrix of {n_nodes} × {n_nodes}. "
             f"Got {edges.dtype} in the shape {edges.shape}."
         )
-    return np.stack(edges.nonzero())
+    entries = sparse.coo_array(edges if sparse.issparse(edges) or edges.dtype != np.float16 else edges.astype(float))
+    filled = entries.data != 0
+    return np.stack([entries.row[filled], entries.col[filled]]), entries.data[filled]
 
 
 def _chosen(source: str, arrays: dict[str, Any], key: str | int | None, usual: tuple[str, ...]) -> Any:

@@ -1,5 +1,6 @@
 """Tables and graphs that are already in memory. The libraries that made them are never imported here."""
 
+import re
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,7 @@ from imbfw.core.base.arrays import Integers
 from imbfw.core.base.errors import ImbfwError
 from imbfw.core.data.dataset import Data, spelled
 from imbfw.core.reading.assemble import data_of
+from imbfw.core.reading.edge_source import EdgeSource, table_of_arrays, table_of_records, table_of_weights
 from imbfw.core.reading.edges import edge_list, edges_of_array
 from imbfw.core.reading.header import Expected
 from imbfw.core.reading.layout import position_of
@@ -17,6 +19,8 @@ from imbfw.core.reading.matrices import MASKS, label_column, minus_one_note, she
 from imbfw.core.reading.settings import Reading
 from imbfw.core.reading.sheet import Sheet, Text
 from imbfw.core.reading.source import quoted
+
+_NO_ATTRIBUTE = re.compile(r"^[xy]$|index|label|mask")
 
 
 def table_of(x: Any, y: Any, settings: Reading) -> Data:
@@ -42,7 +46,7 @@ def sheet_and_edges(source: Any, settings: Reading, expected: Expected) -> tuple
     return _sheet(source, None, {}, settings, expected), None
 
 
-def edges_of(edges: Any, settings: Reading) -> Any:
+def edges_of(edges: Any, settings: Reading) -> EdgeSource:
     """From a table of edges, pairs or an adjacency matrix."""
     if hasattr(edges, "columns") and len(edges):
         from imbfw.core.reading.frames import sheet_of_frame
@@ -50,16 +54,16 @@ def edges_of(edges: Any, settings: Reading) -> Any:
         is_square = hasattr(edges, "iloc") and len(edges) > 2 and edges.shape[0] == edges.shape[1]
         if is_square and list(map(spelled, edges.index)) == list(map(spelled, edges.columns)):
             if not has_own_index(edges.index):
-                return as_array(edges)
-            names = edges.index.to_numpy(object)
-            first, second = (Text.of_array(names[end]) for end in edges.to_numpy(na_value=0).nonzero())
-            return EdgeList("the edges", first, second, 0)
+                return EdgeSource(as_array(edges))
+            names, matrix = edges.index.to_numpy(object), edges.to_numpy(np.float64, na_value=0)
+            first, second = (Text.of_array(names[end]) for end in matrix.nonzero())
+            return EdgeSource(EdgeList("the edges", first, second, 0), table_of_weights(matrix[matrix != 0]))
         if len(edges) != 2 or list(edges.columns) != list(range(len(edges.columns))):  # else a (2, E) array
             sheet = sheet_of_frame(edges, Reading())
             sheet.source = "the edges"
             return edge_list(sheet, settings)
     is_listed = isinstance(edges, list) and len(edges) == 2 and all(isinstance(one, tuple) for one in edges)
-    return edges_of_array("the edges", as_array(edges).T if is_listed else as_array(edges), "either")
+    return EdgeSource(edges_of_array("the edges", as_array(edges).T if is_listed else as_array(edges), "either"))
 
 
 def is_graph(source: Any) -> bool:
@@ -85,8 +89,18 @@ def _graph_sheet(graph: Any, x: Any, y: Any, settings: Reading, expected: Expect
     masks = {name: as_array(graph[name]) for name in MASKS if name in graph}
     x, y = graph.x if x is None else x, graph.y if y is None else y
     x = np.empty((graph.num_nodes or 0, 0)) if x is None else x
-    edges = as_array(next((graph[name] for name in ("edge_index", "adj_t", "adj") if name in graph), []))
-    return _sheet(x, y, {**masks, "edges": edges}, settings, expected), edges
+    edges = _pyg_edges(graph)
+    return _sheet(x, y, {**masks, "edges": edges.ends}, settings, expected), edges
+
+
+def _pyg_edges(graph: Any) -> EdgeSource:
+    """Without the labels and masks that tasks on edges have."""
+    if "edge_index" not in graph:
+        return EdgeSource(as_array(graph["adj_t"]).T if "adj_t" in graph else as_array(getattr(graph, "adj", [])))
+    ends = as_array(graph["edge_index"])
+    names = [name for name in graph.edge_attrs() if not _NO_ATTRIBUTE.search(name)]
+    arrays = {name: as_array(graph[name]) for name in sorted(names) if len(graph[name]) == ends.size // 2}
+    return EdgeSource(ends, table_of_arrays("the graph", arrays, ends.size // 2))
 
 
 def _attribute_names(graph: Any) -> list[Any]:
@@ -117,9 +131,10 @@ def _networkx(graph: Any, x: Any, y: Any, settings: Reading, expected: Expected 
     if settings.id is None and "id" not in sheet.roles:
         sheet.append("id", nodes)
     row_of = dict(zip(graph, rows.tolist(), strict=True))
-    return sheet, np.array([(row_of[first], row_of[second]) for first, second in graph.edges()], np.int64).reshape(
-        -1, 2
-    ).T
+    edges = list(graph.edges(data=True))
+    ends = np.array([(row_of[first], row_of[second]) for first, second, _ in edges], np.int64).reshape(-1, 2).T
+    table = table_of_records("the graph's edges", [record for _, _, record in edges], settings)
+    return sheet, EdgeSource(ends, table, graph.is_directed())
 
 
 def _rows_of_nodes(nodes: Text, sheet: Sheet, settings: Reading) -> Integers | None:

@@ -87,6 +87,16 @@ class Reading(Settings):
     """Of a graph's edges, the column in which each begins; found from the header by default."""
     target: ColumnKey | None = None
     """Of a graph's edges, the column in which each ends."""
+    directed: bool | None = None
+    """Whether the order of an edge's ends means something; by default, unless it only tells how they were stored."""
+    edge_time: ColumnKey | None = None
+    """The column that dates an edge; by default one of dates, or one that is named as a time."""
+    edge_ignore: ColumnKeys = ()
+    """Columns of the edges that are no attributes."""
+    edge_keep: ColumnKeys = ()
+    """Columns of the edges that are attributes although they seem to be ids."""
+    edge_categorical: ColumnKeys = ()
+    """Columns of the edges that hold types although they look like numbers or dates."""
     count_from: int | None = Field(default=None, ge=0, le=1)
     """Says that the edges name nodes by their position, counted from 0 or from 1."""
     unknown_ids: Literal["refuse", "drop"] | None = None

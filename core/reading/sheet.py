@@ -118,7 +118,7 @@ class Sheet:
     vectors: frozenset[int] = frozenset()
     """Columns that are places in a vector."""
     edges: Any = None
-    """Positions or an adjacency matrix, where the same file holds them."""
+    """The file's arrays by name, where they hold edges too."""
     spelling: Callable[[int], Text] | None = None
     """A column of numbers as it is written in the file."""
     line_of: Callable[[int], int] | None = None

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Callable, Iterator
 from dataclasses import asdict, dataclass
+from functools import partial
 from itertools import product
 from typing import Any, ClassVar
 
@@ -15,6 +16,7 @@ from imbfw.core.data.edges import Edges
 from imbfw.core.data.task import View
 from imbfw.core.ensemble.representation import Representation, Rows
 from imbfw.core.ops.threads import in_threads
+from imbfw.core.reading.sheet import finder
 from imbfw.plugins.representations.incidence import Groups, Incidence, blocks_of
 from imbfw.plugins.representations.triangles import affordable_partners, triangles
 
@@ -75,8 +77,8 @@ def _edges_of(view: View) -> Edges:
     return Edges(np.stack([owners[one_way := owners < others], others[one_way]]))
 
 
-def _values(edges: Edges, rows: Integers | slice, columns: slice = slice(None)) -> Floats:
-    return dense(edges.attributes.values[rows, columns]) if edges.attributes else np.empty((0, 0))
+def _values(edges: Edges) -> Matrix:
+    return edges.attributes.values if edges.attributes else np.empty((edges.ends.shape[1], 0))
 
 
 @dataclass(frozen=True)
@@ -88,6 +90,7 @@ class _Plan:
     """The numeric attributes, and whether each has gaps."""
     types: dict[str, dict[str, float]]
     """For each categorical attribute, the share of each type, commonest first."""
+    time: str
     period: float | None
     """How long the edges went on for, if they have times."""
     most_partners: int
@@ -97,9 +100,9 @@ class _Plan:
     def of(cls, edges: Edges, most_partners: int) -> "_Plan":
         numbers, types, period = {}, {}, None
         for name, (position, column) in sorted(edges.columns.items()):
-            known = np.isfinite(values := _values(edges, slice(None), slice(position, position + 1)).ravel())
+            known = np.isfinite(values := dense(_values(edges)[:, [position]]).ravel())
             if column.categories is None:
-                if column.kind != "date" or edges.time is not None:  # a date counts from its edge's time
+                if column.kind != "date" or edges.time_column.kind == "date":  # a date counts from its edge's time
                     numbers[name] = not known.all()
                 continue
             counts = np.bincount(values[known].astype(np.int64), minlength=len(column.categories))
@@ -108,16 +111,16 @@ class _Plan:
         if edges.time is not None:
             times = edges.time[np.isfinite(edges.time)]
             period = float(np.ptp(times)) if len(times) else 0.0
-        return cls(edges.directed, numbers, types, period, most_partners)
+        return cls(edges.directed, numbers, types, edges.time_column.name, period, most_partners)
 
     def check(self, edges: Edges) -> None:
         given = {name: column.categories is not None for name, (_, column) in edges.columns.items()}
         lacking = [f'the numbers "{name}"' for name in self.numbers if given.get(name) is not False]
         lacking += [f'the categories "{name}"' for name in self.types if not given.get(name)]
-        lacking += ["times"] * (self.period is not None and edges.time is None)
+        lacking += [f'the times "{self.time}"'] * (self.period is not None and edges.time is None)
         lacking += ["a direction"] * (self.directed and not edges.directed)
         if lacking and edges.ends.size:
-            raise ImbfwError(f"the edges lack what those in fitting had: {', '.join(lacking)}.")
+            raise ImbfwError(f"the edges lack {', '.join(lacking)}, which the model needs. Cells may be left empty.")
 
 
 @dataclass(frozen=True, eq=False)
@@ -146,7 +149,7 @@ class _Aggregator:
         ends = {"outgoing edges": edges.ends[0], "incoming edges": edges.ends[1]}
         ends = ends if plan.directed else {"edges": edges.ends.ravel()}
         self._counts = {title: np.bincount(nodes, minlength=len(wanted)) for title, nodes in ends.items()}
-        self._incidences = {title: Incidence(nodes, wanted) for title, nodes in ends.items()}
+        self._incidences = dict(zip(ends, in_threads(partial(Incidence, wanted=wanted), [*ends.values()]), strict=True))
         self._ranks = {name: self._ranks_of(name) for name in plan.types}
         self.names = [name for name, _ in self._statistics(slice(0, 0))]
 
@@ -165,8 +168,7 @@ class _Aggregator:
 
     def _ranks_of(self, name: str) -> Integers:
         """For each code, its place among the types of the plan, or -1."""
-        places = {category: place for place, category in enumerate(self._plan.types[name])}
-        return np.array([*(places.get(category, -1) for category in self._categories(name)), -1])
+        return np.array([*map(finder(list(self._plan.types[name])), self._categories(name)), -1])
 
     def _side(self, title: str, block: slice) -> _Side:
         edges, (groups, entries) = self._edges, self._incidences[title].of(block)
@@ -175,7 +177,8 @@ class _Aggregator:
         else:
             end, entries = np.divmod(entries, max(edges.ends.shape[1], 1))
             partners = edges.ends[1 - end, entries]
-        values = _values(edges, entries)
+        values = _values(edges)
+        values = values.take(entries, axis=0) if isinstance(values, np.ndarray) else dense(values[entries])
         times = np.full(len(entries), np.nan) if edges.time is None else edges.time[entries]
 
         def attribute(name: str) -> Floats:

@@ -5,6 +5,7 @@ graph, those are passed over whose three corners all have more partners than a l
 """
 
 from itertools import pairwise
+from threading import Lock
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,6 +13,7 @@ from numpy.typing import NDArray
 from imbfw.core.base.arrays import Integers
 from imbfw.core.data.edges import packed, positions_among
 from imbfw.core.data.neighbourhood import Neighbourhood
+from imbfw.core.ops.threads import in_threads
 from imbfw.plugins.representations.incidence import blocks_of
 
 MOST_PARTNERS = 200
@@ -27,23 +29,25 @@ def affordable_partners(graph: Neighbourhood) -> int:
 
 def triangles(graph: Neighbourhood, limit: int, directed_ends: Integers | None) -> Integers:
     """[2, nodes]: the triangles at each node, and those of them along which the directed edges lead round."""
-    degrees, found = graph.degrees, np.zeros((2, len(graph)), np.int64)
+    degrees, found, adding = graph.degrees, np.zeros((2, len(graph)), np.int64), Lock()
     links, rank = np.sort(packed(graph.owners, graph.indices)), packed(degrees, np.arange(len(graph)))
     arrows = None if directed_ends is None else np.sort(packed(*directed_ends))
     light = np.flatnonzero((degrees > 1) & (degrees <= limit))
-    for block in blocks_of(degrees[light] ** 2 // 4):
-        owners, entries = _ranges(graph.indptr[light[block]], degrees[light[block]])
-        first, others = light[block][owners], graph.indices[entries]
+
+    def count(nodes: Integers) -> None:
+        owners, entries = _ranges(graph.indptr[nodes], degrees[nodes])
+        first, others = nodes[owners], graph.indices[entries]
         first, others = first[higher := rank[others] > rank[first]], others[higher]
         after = np.arange(1, len(first) + 1)
         left, right = _ranges(after, first.searchsorted(first, "right") - after)
         closed = _has(links, others[left], others[right])
         corners = np.stack([first[left[closed]], others[left[closed]], others[right[closed]]])
-        np.add.at(found[0], corners.ravel(), 1)
-        if arrows is not None:
-            np.add.at(
-                found[1], corners[:, _lead_round(arrows, corners) | _lead_round(arrows, corners[::-1])].ravel(), 1
-            )
+        cycles = slice(0) if arrows is None else _lead_round(arrows, corners) | _lead_round(arrows, corners[::-1])
+        with adding:
+            np.add.at(found[0], corners.ravel(), 1)
+            np.add.at(found[1], corners[:, cycles].ravel(), 1)
+
+    in_threads(count, [light[block] for block in blocks_of(degrees[light] ** 2 // 4)])
     return found
 
 

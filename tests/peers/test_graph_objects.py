@@ -23,3 +23,13 @@ def test_a_graph_from_a_peers_object(source):
 
     assert (data.features.tolist(), data.labels.tolist()) == (X.tolist(), Y.tolist())
     assert (data.graph.indptr.tolist(), data.graph.indices.tolist()) == ([0, 1, 2, 3, 4], [1, 0, 3, 2])
+
+
+def test_pyg_gives_its_edges_attributes_once_for_both_directions():
+    ends, weights = torch.tensor([[0, 1, 2, 1], [1, 2, 1, 0]]), torch.tensor([2.0, 3, 3, 2])
+    graph = Data(x=X, y=Y, edge_index=ends, edge_weight=weights, edge_label=torch.arange(4))
+
+    edges = Graph(graph=graph).load().edge_list
+
+    assert (edges.directed, edges.ends.tolist(), list(edges.columns)) == (False, [[0, 1], [1, 2]], ["edge_weight"])
+    assert edges.attributes.values.tolist() == [[2], [3]]

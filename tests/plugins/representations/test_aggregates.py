@@ -127,7 +127,7 @@ def test_values_are_finite_with_no_edges_or_huge_amounts(kept):
 def test_what_new_edges_lack_is_named():
     learnt = rows_of(edges := edges_of(TRANSFERS)).context.learnt_by(RAW)
 
-    with pytest.raises(imbfw.ImbfwError, match='the numbers "amount", the categories "type", times, a direction'):
+    with pytest.raises(imbfw.ImbfwError, match='"amount", the categories "type", the times "time", a direction'):
         RAW.transform(learnt, rows_of(Edges(edges.ends)))
 
 
