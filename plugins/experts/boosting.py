@@ -28,7 +28,7 @@ class Boosting(CrossFitted):
     """Gradient-boosted trees (LightGBM; Ke et al., 2017), a model for each fold, averaged.
 
     The folds grow in step, and stop together where their held-out loss is lowest. So no fold's own rows choose its
-    number of rounds, which would flatter their scores.
+    number of rounds, which would flatter their scores. With times, the latest rows choose it for one model of all rows.
     """
 
     words: ClassVar[str] = "boosted trees"
@@ -62,7 +62,8 @@ class Boosting(CrossFitted):
         return [self.on(WithLabelStatistics())]
 
     def cross_fit(self, train: Examples) -> Member:
-        splits = train.splits(self.folds)
+        in_time = train.rows.view.time is not None
+        splits = train.splits(self.folds)[-in_time:]
         folds = [_Fold(self._parameters(train), *train.apart(*split)) for split in splits or [(slice(None), slice(1))]]
         unaided = -train.class_sizes @ np.log(train.class_sizes / len(train))
         rounds, best, least = 0, 0, np.inf
@@ -75,6 +76,10 @@ class Boosting(CrossFitted):
         held_out = np.zeros((1, len(train), train.n_classes), np.float32)
         for (_, left), fold, model in zip(splits, folds, models, strict=False):
             held_out[0, left] = self.scores(_joined([model], train.n_classes), fold.left.x)
+        if in_time:
+            whole = _Fold(self._parameters(train), train, train.take(slice(1)))
+            whole.grow(best)
+            models = [_trees(whole.booster, best)]
         return Member(self, _joined(models, train.n_classes), held_out)
 
     def scores(self, learnt: Arrays, x: Matrix) -> Floats:

@@ -8,7 +8,8 @@ from scipy import sparse
 
 from imbfw.core.base.arrays import Arrays, Floats, Integers, Matrix, blocks, dense, pack, unpack
 from imbfw.core.base.seeds import generator
-from imbfw.core.ensemble.expert import CrossFitted, Examples, Member
+from imbfw.core.data.stratify import stratified_folds
+from imbfw.core.ensemble.expert import Examples, Expert, Member
 from imbfw.core.ensemble.representation import Representation, Rows
 from imbfw.core.ops.threads import in_threads
 from imbfw.core.ops.trees import walk_trees
@@ -23,7 +24,7 @@ COARSE = 10  # times the smallest leaf: the nodes that give the second output
 BLOCK = 2**22
 
 
-class Forest(CrossFitted):
+class Forest(Expert):
     """Extremely randomised trees (Geurts et al., 2006), with each training row scored by the trees that lack it.
 
     One output comes from the leaves, and one from larger nodes above them, which a wrong label sways less.
@@ -36,10 +37,13 @@ class Forest(CrossFitted):
             return [self.on(offered[0], most_rows=MOST_SPARSE_ROWS)]
         return [self.on(offered[-1])]
 
+    def fit(self, train: Examples) -> Arrays:
+        rng = generator(train.seed, "forest")
+        folds = [stratified_folds(train.labels, FOLDS, rng) for _ in range(_rounds(train))]
+        return _grow(train, [np.flatnonzero(own != fold) for own in folds for fold in range(FOLDS)], rng)
+
     def cross_fit(self, train: Examples) -> Member:
-        rng, n_rows = generator(train.seed, "forest"), len(train)
-        most = MOST_TREES // 2 if sparse.issparse(train.x) else MOST_TREES  # trees on sparse rows grow far deeper
-        rounds = max(FEWEST_TREES, min(most, n_rows, ROWS_IN_ALL_TREES // n_rows)) // FOLDS
+        rng, n_rows, rounds = generator(train.seed, "forest"), len(train), _rounds(train)
         splits = [split for number in range(rounds) for split in train.splits(FOLDS, number)]
         learnt = _grow(train, [kept for kept, _ in splits] or [np.arange(n_rows)], rng)
         own_trees, met = np.zeros((n_rows, rounds), np.int64), np.zeros(n_rows, np.int64)
@@ -50,6 +54,11 @@ class Forest(CrossFitted):
 
     def scores(self, learnt: Arrays, x: Matrix) -> Floats:
         return _vote(learnt, x, learnt["roots"][None])
+
+
+def _rounds(train: Examples) -> int:
+    most = MOST_TREES // 2 if sparse.issparse(train.x) else MOST_TREES  # trees on sparse rows grow far deeper
+    return max(FEWEST_TREES, min(most, len(train), ROWS_IN_ALL_TREES // len(train))) // FOLDS
 
 
 def _grow(train: Examples, kept: list[Integers], rng: np.random.Generator) -> Arrays:

@@ -54,12 +54,12 @@ class Auto(EnsembleMethod):
         return found if self.hubness else list(map(without_hubness, found))
 
     def fit(self, task: Task) -> Fitted:
-        held = task
-        if on_graph := task.train.view.graph is not None:
+        held, view = task, task.train.view
+        if validated := view.graph is not None or view.time is not None:
             held = task.with_validation()
             held = replace(held, validation=held.validation or held.train)  # one label a class leaves none to spare
         with repeatable(), listener().track("auto", None):
-            stacking = Stacking(held, validated=on_graph, label_noise=self.label_noise)
+            stacking = Stacking(held, validated=validated, label_noise=self.label_noise)
             ensemble, scores = stacking.fit(self.candidates(stacking.rows))
             stacker, held_out = ensemble.stacker, held_out_of(stacking, ensemble, scores)
             if held.train is not task.train:

@@ -1,6 +1,7 @@
 import json
 import subprocess
 import sys
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -140,3 +141,16 @@ def test_a_row_counts_as_its_weight():
     fitted = Auto(prior_exponent=0).fit(Task(train, weights=1 / np.bincount(labels)[labels]))
 
     assert predict(fitted, np.zeros((1, 1)))[0] == pytest.approx(1 / 3, abs=0.05)
+
+
+def test_with_times_the_experts_are_weighed_on_later_rows():
+    rng = np.random.default_rng(0)
+    labels = np.repeat(rng.random(150) < 0.3, 4).astype(int)  # spells of one class, each at a place of its own
+    x = np.repeat(rng.normal(size=(150, 5)), 4, axis=0) + rng.normal(0, 0.01, (600, 5))
+
+    def sharpness(time):
+        view = replace(View.of(x), time=time)
+        fitted = Auto(experts=["kernel", "forest", "boosting"]).fit(Task(LabelledPart(view, view.ids, labels, 2)))
+        return predict(fitted, rng.normal(size=(300, 5)))[:, 1].std()
+
+    assert sharpness(np.arange(600.0)) < sharpness(None) / 2
