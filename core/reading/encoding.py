@@ -82,7 +82,7 @@ class Encoding:
         fill, filled = _means(train)
         gapped = np.flatnonzero((filled > 0) & (filled < train.shape[0]))
         texts = {position: (columns[position], values) for position, values in of_kind("text")}
-        plain = cls(_names(data), kinds, fill, categories, counts, np.setdiff1d(gapped, list(texts)), cycles)
+        plain = cls(_names(data), kinds, fill, categories, counts, gapped, cycles)
         if not texts:
             return plain
         return replace(plain, text=TextEncoding.fit(texts, plain._plain(data)[0][train_rows]))
@@ -127,7 +127,7 @@ class Encoding:
         """For the data that it was fitted on, or any with those columns. `like` gives all else that a view holds."""
         (features, cells), blocks = self._plain(data), None
         if self.text:
-            places, columns = self._places(data)[list(self.text.columns)].tolist(), data.columns or ()
+            places, columns = self._places(data)[self.text.columns].tolist(), data.columns or ()
             given = [columns[place] if columns else Column(unnamed(place)) for place in places]
             features, blocks = self.text.beside(
                 features, list(zip(given, _columns(data.features, places), strict=True))

@@ -1,4 +1,4 @@
-"""A column of text as tf-idf weights of word and character n-grams, in any script."""
+"""Text as tf-idf weights of word and character n-grams, in any script."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -7,24 +7,24 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from imbfw.core.base.arrays import Floats, blocks, ratio
+from imbfw.core.base.arrays import Floats, blocks
 from imbfw.core.reading.sheet import folded
 
 # Scripts that put no blanks between words. Each of their letters counts as a word.
 UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}"
 WORDS, CHARACTERS = (1, 2), (2, 5)  # the lengths of the n-grams
-MOST_TERMS = 20_000  # of each of the two sorts, for all columns together
+MOST_TERMS = 20_000  # of each of the two sorts
 LONGEST_TEXT = 20_000  # characters; the rest is not read
 FITTED_CHARACTERS = 5_000_000  # of more text, a sample gives the terms
 FITTED_RUN_CHARACTERS = 500_000  # the commonest runs between blanks give the character n-grams
 FEW_TEXTS = 50  # among more, a term must occur in two
 TEXTS_AT_ONCE = 4096
-BLANK = "∅"  # so that having no text is a signal too
+BLANK = "∅"  # a row of zeros would be the nearest neighbour of all others
 
 
 @dataclass(frozen=True, eq=False)
 class Terms:
-    """The n-grams of one sort that a column's training texts hold most often."""
+    """The n-grams of one sort that the training texts hold most often."""
 
     terms: list[str]
     idf: Floats
@@ -38,7 +38,7 @@ class Terms:
         return cls._commonest(*_characters(_sample(texts)), most)
 
     def words(self, texts: Sequence[str]) -> sparse.csr_array:
-        """[texts, terms], in rows of length 1, or 0 where no term is known."""
+        """[texts, terms]: 1 + log count, times the idf."""
         return self._weights(_words, texts)
 
     def characters(self, texts: Sequence[str]) -> sparse.csr_array:
@@ -58,7 +58,6 @@ class Terms:
         for piece in pieces:
             piece.sort_indices()
             piece.data = (1 + np.log(piece.data)) * self.idf[piece.indices]
-            piece.data *= np.repeat(ratio(np.float32(1), np.sqrt(piece.power(2).sum(axis=1))), np.diff(piece.indptr))
         return sparse.vstack(pieces, format="csr")
 
 

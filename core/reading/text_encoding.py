@@ -1,6 +1,7 @@
 """Columns of text as numbers, in balance with a table's other columns.
 
-The text of a row has the length 1 in all. The other columns are standardised, and then share a fixed variance.
+All of a row's text has the length 1, and its columns share their n-grams: a word means much the same in a title and in
+a body. The other columns are standardised, and then share a fixed variance.
 """
 
 from dataclasses import dataclass
@@ -27,8 +28,9 @@ type TextColumn = tuple[Column, Floats]
 
 @dataclass(frozen=True, eq=False)
 class TextEncoding:
-    columns: dict[int, tuple[Terms, Terms]]
-    """By position, the word n-grams and the character n-grams."""
+    columns: list[int]
+    words: Terms
+    characters: Terms
     others: Scaling
     weight: float
     """Of the other columns, once they are scaled."""
@@ -39,50 +41,48 @@ class TextEncoding:
     @classmethod
     def fit(cls, texts: dict[int, TextColumn], others: Matrix) -> "TextEncoding":
         """From the training rows' texts and other features."""
-        columns, most = {}, max(MOST_TERMS // len(texts), 1)
-        for position, column in texts.items():
-            distinct = sorted({"", *_distinct(*column)[0]})
-            columns[position] = Terms.of_words(distinct, most), Terms.of_characters(distinct, most)
+        distinct = sorted({""}.union(*(_distinct(*column)[0] for column in texts.values())))
+        words, characters = Terms.of_words(distinct, MOST_TERMS), Terms.of_characters(distinct, MOST_TERMS)
         scaling, variance = _standardising(sparse.csr_array(others))
         embeddings = next(iter(texts.values()))[0].embeddings
         name, probe = (embeddings.embedder, embeddings.probe) if embeddings else (None, np.empty(0, np.float32))
-        return cls(columns, scaling, float(np.sqrt(OTHER_VARIANCE / max(variance, 1))), name, probe)
+        return cls(
+            list(texts), words, characters, scaling, float(np.sqrt(OTHER_VARIANCE / max(variance, 1))), name, probe
+        )
 
     @classmethod
     def from_arrays(cls, arrays: Arrays, info: dict[str, Any]) -> "TextEncoding":
-        def terms(position: int, sort: int, held: list[str]) -> Terms:
-            return Terms(held, arrays[f"encoding.idf.{position}.{sort}"])
-
-        columns = {at: (terms(at, 0, words), terms(at, 1, characters)) for at, words, characters in info["terms"]}
+        words, characters = (Terms(info[sort], arrays[f"encoding.{sort}"]) for sort in ("words", "characters"))
         others = Scaling("standard", arrays["encoding.offset"], arrays["encoding.divisor"])
-        return cls(columns, others, info["weight"], info["embedder"], arrays["encoding.probe"])
+        return cls(
+            info["columns"], words, characters, others, info["weight"], info["embedder"], arrays["encoding.probe"]
+        )
 
     @property
     def arrays(self) -> Arrays:
         own = {"offset": self.others.offset, "divisor": self.others.divisor, "probe": self.probe}
-        own |= {f"idf.{at}.{sort}": one.idf for at, both in self.columns.items() for sort, one in enumerate(both)}
+        own |= {"words": self.words.idf, "characters": self.characters.idf}
         return {f"encoding.{name}": array for name, array in own.items()}
 
     @property
     def info(self) -> dict[str, Any]:
-        terms = [[at, words.terms, characters.terms] for at, (words, characters) in self.columns.items()]
-        return {"terms": terms, "weight": self.weight, "embedder": self.embedder}
+        terms = {"words": self.words.terms, "characters": self.characters.terms}
+        return {"columns": self.columns, **terms, "weight": self.weight, "embedder": self.embedder}
 
     def beside(self, others: Matrix, texts: list[TextColumn]) -> tuple[Matrix, Blocks]:
         """All features of some rows, from their other features and their texts."""
         scaled = self.others.apply(sparse.csr_array(others))
         scaled.data = self.weight * SOFT_LIMIT * np.arcsinh(scaled.data / SOFT_LIMIT)
-        share = np.float32(np.sqrt(1 / len(texts) / (2 if self.embedder else 1)))
-        words, characters, embeddings = [], [], []
-        for (column, values), (of_words, of_characters) in zip(texts, self.columns.values(), strict=True):
-            distinct, rows = _distinct(column, values)
-            words.append((of_words.words(distinct) * (share * 0.5**0.5))[rows])
-            characters.append((of_characters.characters(distinct) * (share * 0.5**0.5))[rows])
-            if self.embedder:
-                embeddings.append(sparse.csr_array(self._embedded(column, values) * share))
-        parts = [[scaled.astype(np.float32)], words, characters, embeddings]
-        ends = np.cumsum([sum(matrix.shape[1] for matrix in part) for part in parts]).tolist()
-        features = sparse.hstack([matrix for part in parts for matrix in part], format="csr", dtype=np.float32)
+        share, held = 0.5**0.5 if self.embedder else 1.0, [_distinct(*column) for column in texts]
+        parts = [scaled.astype(np.float32)]
+        for weigh in (self.words.words, self.characters.characters):
+            # A short column counts for more than its few words, and for less than a long one.
+            pieces = [_shrunk(weigh(distinct), 0.5)[rows] for distinct, rows in held]
+            parts.append(_shrunk(sum(pieces[1:], pieces[0]), 1, share * 0.5**0.5))
+        vectors = [self._embedded(*column) for column in texts if self.embedder] or [np.empty((others.shape[0], 0))]
+        parts.append(_shrunk(sparse.csr_array(np.hstack(vectors, dtype=np.float32)), 1, share))
+        ends = np.cumsum([part.shape[1] for part in parts]).tolist()
+        features = sparse.hstack(parts, format="csr", dtype=np.float32)
         return features, Blocks(*map(slice, [0, *ends], ends))
 
     def _embedded(self, column: Column, values: Floats) -> Floats:
@@ -104,6 +104,13 @@ def _distinct(column: Column, values: Floats) -> tuple[list[str], Integers]:
     """The texts that the rows hold, with "" for a gap, and each row's position among them."""
     text, names = Text.of_array(values), column.categories
     return [names[int(value)] if names and value else value for value in text.values], text.codes
+
+
+def _shrunk(rows: sparse.csr_array, power: float, factor: float = 1.0) -> sparse.csr_array:
+    """In place: each row times the factor, over this power of its length."""
+    lengths = np.sqrt(rows.power(2).sum(axis=1))
+    rows.data *= np.repeat(ratio(np.full_like(lengths, factor), lengths**power), np.diff(rows.indptr))
+    return rows
 
 
 def _standardising(train: sparse.csr_array) -> tuple[Scaling, float]:

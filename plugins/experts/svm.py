@@ -24,30 +24,32 @@ class LinearSVM(Head):
 
     words: ClassVar[str] = "a linear SVM"
 
-    cost: float = Field(default=0.5, gt=0)
-    """C, for rows of a mean squared length of 1."""
+    machines: tuple[tuple[Annotated[float, Field(gt=0)], Annotated[float, Field(ge=0, le=4)]], ...] = Field(
+        default=((0.5, 0.0),), min_length=1
+    )
+    """An output for each pair: C, for rows of a mean squared length of 1; and a power. s is that power of the column's
+    log-count ratio for the class (Wang and Manning, 2012)."""
     balance: float = Field(default=0.5, ge=0, le=1)
     """0 weighs all rows alike, and 1 all classes."""
-    naive_bayes: tuple[Annotated[float, Field(ge=0, le=4)], ...] = Field(default=(0.0,), min_length=1)
-    """An output for each. s is this power of the column's log-count ratio for the class (Wang and Manning, 2012)."""
 
     def fit(self, train: Examples) -> Arrays:
         x = sparse.csr_array(train.x, dtype=np.float32)
         members = train.one_hot[:, int(train.n_classes == 2) :]
-        costs = (self.cost * train.balanced(self.balance)).astype(np.float32)[:, None]
-        found = [self._machines(x, members[:, some], costs) for some in blocks(members.shape[1], 1, CLASSES_AT_ONCE)]
+        costs = train.balanced(self.balance).astype(np.float32)[:, None]
+        found = [self._fitted(x, members[:, some], costs) for some in blocks(members.shape[1], 1, CLASSES_AT_ONCE)]
         weights, biases = (np.concatenate(pieces, axis=-1) for pieces in zip(*found, strict=True))
         if train.n_classes == 2:
             weights, biases = (np.concatenate([-one, one], axis=-1) for one in (weights, biases))
         return stored([(weights, biases)])
 
-    def _machines(self, x: Matrix, members: Floats, costs: Floats) -> list[Floats]:
+    def _fitted(self, x: Matrix, members: Floats, costs: Floats) -> list[Floats]:
         """The weights [outputs, columns, classes] and the biases [outputs, classes]."""
         ratios = _log_count_ratios(x, members)
-        variances = np.hstack([ratios ** (2 * power) for power in self.naive_bayes])
+        variances = np.hstack([ratios ** (2 * power) for _, power in self.machines])
         variances = ratio(variances, np.bincount(x.indices, x.data**2, x.shape[1]) @ variances / len(members))
-        found = _minimise(x, np.tile(2 * members - 1, len(self.naive_bayes)), costs, variances.astype(np.float32))
-        return [np.stack(np.split(one, len(self.naive_bayes), axis=-1)) for one in found]
+        variances *= np.repeat([cost for cost, _ in self.machines], members.shape[1])
+        found = _minimise(x, np.tile(2 * members - 1, len(self.machines)), costs, variances.astype(np.float32))
+        return [np.stack(np.split(one, len(self.machines), axis=-1)) for one in found]
 
 
 def _log_count_ratios(x: Matrix, members: Floats) -> Floats:

@@ -17,6 +17,7 @@ MOST_COMPARED_IN_AN_AUDIT = 4000
 
 EVERYTHING = TextBlocks()
 WORDS = TextBlocks(weights={"columns": 1, "words": 1})
+MEANING = TextBlocks(weights={"columns": 0.5, "embeddings": 1})
 
 
 def recipe(rows: Rows, auditing: bool = False) -> list[Expert]:
@@ -25,21 +26,17 @@ def recipe(rows: Rows, auditing: bool = False) -> list[Expert]:
     assert blocks is not None
     has_columns, has_embeddings = (block.stop > block.start for block in (blocks.columns, blocks.embeddings))
 
-    experts: list[Expert] = [LinearSVM(representation=EVERYTHING)]
+    experts: list[Expert] = [LinearSVM(representation=EVERYTHING, machines=((1.5, 0), (1, 0.5)))]
     if n_classes <= MOST_CLASSES_FOR_RATIOS:
         experts = [
-            LinearSVM(representation=EVERYTHING, naive_bayes=(0, 1)),
-            LinearSVM(representation=WORDS, naive_bayes=(2,)),
+            LinearSVM(representation=EVERYTHING, machines=((0.7, 0), (0.3, 1.25))),
+            LinearSVM(representation=WORDS, machines=((0.3, 2),), balance=0.25),
         ]
     if on_graph and not auditing:
         return experts
 
     kernel = KernelRidge(most_rows=MOST_COMPARED_IN_AN_AUDIT) if auditing else KernelRidge()
-    if has_embeddings:
-        experts.append(kernel.on(TextBlocks(weights={"columns": 1, "words": 1, "embeddings": 1})))
-        experts.append(kernel.on(TextBlocks(weights={"embeddings": 1})))
-    else:
-        experts.append(kernel.on(WORDS))
+    experts.append(kernel.on(MEANING if has_embeddings else WORDS))
     if has_columns and n_classes <= MOST_CLASSES_FOR_TREES and len(rows) >= FEWEST_FOR_TREES:
         experts.append(
             Boosting(representation=CommonWords(), folds=3, learning_rate=0.15, column_share=0.3, rounds=300)

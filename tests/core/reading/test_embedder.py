@@ -36,7 +36,7 @@ def test_a_saved_model_embeds_new_text_and_knows_words_that_training_lacked(fold
     fitted(NAME, tmp_path / "model")
     model = imbfw.load(tmp_path / "model")
 
-    assert model.predict(NEW).labels[:2].tolist() == ["animal", "food"]
+    assert model.predict(NEW).labels[:2].tolist() == [0, 1]
     assert model.predict(NEW, embedder=str(folder)).probabilities == pytest.approx(model.predict(NEW).probabilities)
     assert len(model.predict(NEW.tail(1)).labels) == 1
 

@@ -119,7 +119,7 @@ def test_n_grams_are_those_of_scikit_learn():
     from sklearn.feature_extraction.text import TfidfVectorizer
 
     texts = ["the cat sat", "the the hat", "a cat"]
-    peer = TfidfVectorizer(analyzer="char_wb", ngram_range=ngrams.CHARACTERS, sublinear_tf=True)
+    peer = TfidfVectorizer(analyzer="char_wb", ngram_range=ngrams.CHARACTERS, sublinear_tf=True, norm=None)
 
     weights = ngrams.Terms.of_characters(texts, 1000).characters(texts)
 
