@@ -71,7 +71,7 @@ class Component(Settings):
     @classmethod
     def _from_name(cls, value: Any, handler: Any) -> Any:
         is_interface = "kind" in vars(cls)
-        return _build(cls.kind, value) if is_interface and not isinstance(value, cls) else handler(value)
+        return build(cls.kind, value) if is_interface and not isinstance(value, cls) else handler(value)
 
 
 class NamedComponent(Component):
@@ -94,7 +94,7 @@ def component_class(kind: str, name: str) -> type[Component]:
     return found
 
 
-def _build(kind: str, value: object) -> Component:
+def build(kind: str, value: object) -> Component:
     if isinstance(value, str):
         return component_class(kind, value)()
     if not isinstance(value, Mapping):

@@ -1,13 +1,36 @@
 from abc import abstractmethod
-from typing import ClassVar
+from collections.abc import Callable
+from functools import wraps
+from typing import Annotated, Any, ClassVar
 
 import numpy as np
+from pydantic import BeforeValidator
 
 from imbfw.core.base.arrays import Floats
 from imbfw.core.base.errors import ImbfwError
-from imbfw.core.components.component import NamedComponent
+from imbfw.core.components.component import Component, NamedComponent, build
 from imbfw.core.components.decision import Decision
 from imbfw.core.data.task import Fitted, Part, Task
+
+
+def _representations(given: Any) -> tuple[Component, ...] | None:
+    listed = given if isinstance(given, list | tuple) else [given] * (given is not None)
+    kind = "representation"
+    return tuple(one if isinstance(one, Component) and one.kind == kind else build(kind, one) for one in listed) or None
+
+
+def _with_representation(function: Callable[..., Any], name: str) -> Callable[..., Any]:
+    """Around every method's `fit` and `predict`, so that none has to know of the setting."""
+
+    @wraps(function)
+    def wrapped(self: "Method", *arguments: Any, **named: Any) -> Any:
+        if not self.representation:
+            return function(self, *arguments, **named)
+        plain = self.model_copy(update={"representation": None})
+        extended = self.representation[0].extended(plain, self.representation)
+        return getattr(extended, name)(*arguments, **named)
+
+    return wrapped
 
 
 class Method(NamedComponent):
@@ -20,6 +43,13 @@ class Method(NamedComponent):
 
     decision: Decision | None = None
     """How probabilities become a class; `imbfw list decision` shows the ways. By default, the method's likeliest."""
+    representation: Annotated[tuple[Any, ...] | None, BeforeValidator(_representations)] = None
+    """One or several whose columns are added to the features, such as "edge-aggregates"."""
+
+    def __init_subclass__(cls, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        for name in vars(cls).keys() & {"fit", "predict"}:
+            setattr(cls, name, _with_representation(vars(cls)[name], name))
 
     def check(self, task: Task) -> None:
         """Raise `ImbfwError` if this task cannot be done. Runs before any training, so it must be quick."""

@@ -4,13 +4,14 @@ from abc import abstractmethod
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 
 from imbfw.core.base.arrays import Arrays, Floats, Integers, Matrix
 from imbfw.core.base.errors import ImbfwError
 from imbfw.core.components.component import Component
+from imbfw.core.components.method import Method
 from imbfw.core.data.task import Cache, Part, View
 
 MOST_KEPT_ROWS = 100_000  # a larger view keeps only the matrices that need every node
@@ -50,6 +51,13 @@ class Representation(Component):
         for _, value in self:
             for one in value if isinstance(value, tuple) else [value]:
                 yield from one.lineage if isinstance(one, Representation) else ()
+
+    @staticmethod
+    def extended(method: Method, representations: tuple["Representation", ...]) -> Any:
+        """What fits and predicts for a method with the setting `representation`."""
+        from imbfw.core.ensemble.represented import Represented
+
+        return Represented(method, representations)
 
 
 @dataclass(frozen=True, eq=False)
