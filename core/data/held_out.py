@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -77,8 +78,8 @@ class HeldOut:
 
     @classmethod
     def from_arrays(cls, arrays: Arrays, classes: tuple[str, ...]) -> "HeldOut":
-        numbers = {name: arrays[name].item() for name in _NUMBERS if name in arrays}
-        return cls(*(arrays[name] for name in _ARRAYS), **numbers, classes=classes)
+        known: dict[str, Any] = {name: arrays[name].item() for name in _NUMBERS if name in arrays}
+        return cls(**(known | {name: arrays[name] for name in _ARRAYS}), classes=classes)
 
 
 _ARRAYS, _NUMBERS = ("probabilities", "labels", "weights", "noise_rates"), ("overlap", "new_rows", "positive")

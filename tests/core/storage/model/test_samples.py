@@ -23,7 +23,7 @@ def assert_predicts(model, expected):
     found = model.predict(DATA / expected["file"])
     assert list(found.classes) == expected["classes"]
     np.testing.assert_allclose(found.probabilities, expected["probabilities"], atol=1e-3)
-    assert np.array_equal(found.probabilities.argmax(axis=1), np.argmax(expected["probabilities"], axis=1))
+    assert np.array_equal(found.labels, expected.get("labels", np.argmax(expected["probabilities"], axis=1)))
 
 
 @pytest.mark.parametrize(("version", "name"), KEPT)
