@@ -1,3 +1,4 @@
+import gc
 import os
 import sys
 import textwrap
@@ -35,6 +36,7 @@ def cli(monkeypatch, capsys, tmp_path):
         monkeypatch.setattr(sys, "argv", ["imbfw", *map(str, arguments)])
         with pytest.raises(SystemExit) as stop:
             main()
+        gc.unfreeze()  # the command froze all that exists, which hides it from Hypothesis
         printed = capsys.readouterr()
         return SimpleNamespace(status=stop.value.code, out=printed.out, err=printed.err)
 

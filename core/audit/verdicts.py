@@ -7,6 +7,7 @@ import numpy as np
 from imbfw.core.audit.subject import Subject
 from imbfw.core.base.arrays import Floats, Integers
 from imbfw.core.base.progress import listener
+from imbfw.core.data.copies import with_copies_grouped
 from imbfw.core.data.dataset import UNLABELLED
 from imbfw.core.data.task import LabelledPart, Task
 from imbfw.core.ensemble.fitting import Stacking
@@ -39,7 +40,8 @@ def judge(subject: Subject, method: EnsembleMethod, seed: int) -> Verdicts:
     labels = subject.labels.copy()
     labels[subject.blank_rows] = UNLABELLED
     labelled, weights = np.flatnonzero(labels != UNLABELLED), subject.data.weights
-    view = replace(subject.view, time=None)  # later rows may speak for earlier ones here
+    # Later rows may speak for earlier ones here, but no row for its copy.
+    view = with_copies_grouped(replace(subject.view, time=None), subject.data)
     train = LabelledPart(view, labelled, labels[labelled], len(subject.classes))
     task = Task(train, seed=seed, weights=None if weights is None else weights[labelled])
     stacking = Stacking(task, label_noise=method.label_noise)

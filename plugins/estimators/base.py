@@ -20,6 +20,7 @@ from sklearn.utils.validation import (
 from imbfw.core.base.arrays import Floats, Integers, Matrix
 from imbfw.core.base.errors import ImbfwError, PipelineError
 from imbfw.core.components.method import Method
+from imbfw.core.data.copies import with_copies_grouped
 from imbfw.core.data.dataset import UNLABELLED, Data
 from imbfw.core.data.task import LabelledPart, Part, Task, View
 from imbfw.core.ensemble.decider import Decider
@@ -81,7 +82,7 @@ class TableEstimator(BaseEstimator):
         if isinstance(table, View):
             return Part(table, table.ids if rows is None else rows)
         self._encoding = Encoding.fit(table, np.arange(len(table)) if rows is None else np.unique(rows))
-        view = self._encoding.view(table)
+        view = with_copies_grouped(self._encoding.view(table), table)
         return Part.whole(view if rows is None else replace(view.restricted(rows), ids=np.arange(len(rows))))
 
     def _queries(self, X: Any) -> Part:

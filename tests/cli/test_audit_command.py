@@ -44,7 +44,7 @@ def test_leaves_other_files_and_runs_alone(cli, tickets, name):
     Path("out", name).write_text("mine")
     done = cli(*tickets, "--output", "out")
 
-    assert done.status == 2 and "Choose another output folder" in done.err
+    assert done.status == 2 and "another output folder" in done.err
     assert [file.read_text() for file in Path("out").iterdir()] == ["mine"]
 
 

@@ -10,6 +10,7 @@ from imbfw.core import ops
 from imbfw.core.base.errors import ImbfwError
 from imbfw.core.base.progress import listener
 from imbfw.core.base.seeds import derive_seed
+from imbfw.core.data.copies import with_copies_grouped
 from imbfw.core.data.dataset import Split
 from imbfw.core.data.task import Part
 from imbfw.core.ensemble.decider import Decider
@@ -43,7 +44,7 @@ def fit(
     listener().note(f"{dataset.title}: {data.description}")
     nothing = np.empty(0, np.int64)
     encoding = Encoding.fit(data, data.labelled)
-    view = encoding.view(data)
+    view = with_copies_grouped(encoding.view(data), data)
     fold = cut(data, Split(data.labelled, nothing, nothing), view)
     task = fold.task(derive_seed(pipeline.seed, dataset.title, method.title, 0, 0), device)
     # A graph's unlabelled nodes play a part in the fit, and a table's unlabelled rows none.
