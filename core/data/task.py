@@ -81,14 +81,14 @@ class View(Cache):
         edges = view.edge_list
         if edges is None or edges.time is None or not (later := edges.time > moment).any():
             return view
-        edges = _some_edges(edges, ~later)
+        edges = edges[np.flatnonzero(~later)]
         return replace(view, graph=Neighbourhood.from_edges(edges.ends, len(view)), edge_list=edges)
 
     def on_graph(self, graph: Neighbourhood) -> "View":
         """With this graph, and those of the listed edges that it still has."""
         edges = self.edge_list
         if edges is not None and edges.ends.size:
-            edges = _some_edges(edges, graph.matrix()[edges.ends[0], edges.ends[1]] != 0)
+            edges = edges[np.flatnonzero(graph.matrix()[edges.ends[0], edges.ends[1]])]
         return replace(self, graph=graph, edge_list=edges)
 
 
@@ -213,8 +213,3 @@ class Fitted:
 
 def _of(rows: Integers, values: Any) -> Any:
     return None if values is None else values[rows]
-
-
-def _some_edges(edges: Edges, mask: np.ndarray) -> Edges:
-    kept = np.flatnonzero(mask)
-    return replace(edges, ends=edges.ends[:, kept], attributes=_of(kept, edges.attributes), time=_of(kept, edges.time))

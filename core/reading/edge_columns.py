@@ -14,7 +14,7 @@ from imbfw.core.data.columns import Cells, Column
 from imbfw.core.data.edges import Edges
 from imbfw.core.reading import values
 from imbfw.core.reading.header import Expected
-from imbfw.core.reading.kinds import DATES, Kind, has_id_name, kind_of_time, kinds_of, unit_of
+from imbfw.core.reading.kinds import DATES, FEW, Kind, has_id_name, kind_of_time, kinds_of, unit_of
 from imbfw.core.reading.layout import match_names, position_of
 from imbfw.core.reading.settings import Reading
 from imbfw.core.reading.sheet import Sheet, Text, folded, gist, unnamed
@@ -236,19 +236,22 @@ def words_of(name: str) -> list[str]:
 
 
 def _is_clock(sheet: Sheet, place: int, words: list[str]) -> bool:
-    """Named as one, or nameless with Unix times, as the lists of KONECT and SNAP are."""
-    if sheet.names or place in sheet.texts:
-        return bool(_CLOCKS.intersection(words)) and set(words) <= _CLOCKS | _BESIDE_CLOCKS
-    numbers = sheet.numbers_at(place)
-    return bool(UNIX_TIMES[0] <= numbers.min() <= numbers.max() <= UNIX_TIMES[1])
+    """Plainly named as one; or with Unix times, under a like name or none, as in the lists of KONECT and SNAP."""
+    if _CLOCKS.intersection(words) and set(words) <= _CLOCKS | _BESIDE_CLOCKS:
+        return True
+    if place in sheet.texts or (sheet.names and not (_CLOCKS | {"at", "created"}).intersection(words)):
+        return False
+    low, high = np.fmin.reduce(numbers := sheet.numbers_at(place)), np.fmax.reduce(numbers)
+    return any(UNIX_TIMES[0] * ticks <= low <= high <= UNIX_TIMES[1] * ticks for ticks in (1, 1000))
 
 
 def _kind_of_numbers(sheet: Sheet, place: int, words: list[str]) -> Kind:
-    """Whole numbers that are named as types or ids are no amounts. An id may recur, and still follow the file."""
-    is_type = bool(words) and words[-1] in _TYPES
-    if not (is_type or has_id_name(sheet, place)):
+    """Whole numbers that are named as types or ids, or that keep rising through the file, are no amounts."""
+    numbers, is_type = sheet.numbers_at(place), bool(_TYPES.intersection(words[-1:]))
+    rises = len(numbers) > FEW and (numbers[1:] >= numbers[:-1]).all() and np.mean(numbers[1:] > numbers[:-1]) > 1 / 3
+    if not (is_type or rises or has_id_name(sheet, place)):
         return "number"
-    distinct = np.unique(sheet.numbers_at(place))
+    distinct = np.unique(numbers)
     if (distinct % 1 > 0).any():
         return "number"
     return "category" if is_type or len(distinct) <= min(MOST_CODES, len(sheet) / 10) else "row number"

@@ -157,7 +157,7 @@ def test_how_an_undirected_list_is_stored_gives_no_direction(read, way):
 def test_columns_that_tell_file_order_or_the_label_are_left_out(read, count):
     rng, rows = np.random.default_rng(0), np.arange(count)
     edges = pd.DataFrame(
-        {"seq": rows + 5, "tx_id": rows // 2, "hash": [f"h{row:x}" for row in rows], "Fraud": rows % 2}
+        {"seq": rows**2, "tx_id": rows // 2, "hash": [f"h{row:x}" for row in rows], "Fraud": rows % 2}
     )
     edges[["source", "target"]] = rng.integers(50, size=(count, 2))
     edges = edges.assign(step=rows, amount=rows, bank_id=rows % 3, fee=rng.random(count))
@@ -177,6 +177,12 @@ def test_columns_that_tell_file_order_or_the_label_are_left_out(read, count):
 
 def test_attributes_stay_with_their_edges_when_unknown_ids_are_dropped(read):
     assert listed(read(TRANSFERS.replace("c,a,", "x,a,3,card,1970-01-01\nc,a,"), unknown_ids="drop")) == EXPECTED
+
+
+def test_unix_times_under_a_like_name_date_the_edges(read):
+    data = read("from,to,travel_time,block_time\na,b,5,1600000000000\nb,a,7,\n")
+
+    assert 'time from "block_time"; attributes: "travel_time".' in data.description
 
 
 def test_a_list_without_a_header_is_dated_by_its_unix_times(read):
