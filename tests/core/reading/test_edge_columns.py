@@ -156,9 +156,7 @@ def test_how_an_undirected_list_is_stored_gives_no_direction(read, way):
 @pytest.mark.parametrize("count", [200, 11_000])
 def test_columns_that_tell_file_order_or_the_label_are_left_out(read, count):
     rng, rows = np.random.default_rng(0), np.arange(count)
-    edges = pd.DataFrame(
-        {"seq": rows**2, "tx_id": rows // 2, "hash": [f"h{row:x}" for row in rows], "Fraud": rows % 2}
-    )
+    edges = pd.DataFrame({"seq": rows**2, "tx_id": rows // 2, "hash": [f"h{row:x}" for row in rows], "Fraud": rows % 2})
     edges[["source", "target"]] = rng.integers(50, size=(count, 2))
     edges = edges.assign(step=rows, amount=rows, bank_id=rows % 3, fee=rng.random(count))
 
