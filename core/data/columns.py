@@ -23,7 +23,8 @@ class Blocks(NamedTuple):
     """All that is not text."""
     words: slice
     characters: slice
-    """These two are tf-idf weights of n-grams."""
+    pairs: slice
+    """These three are tf-idf weights: of word n-grams, of character n-grams, and of pairs of nearby words."""
     embeddings: slice
 
 

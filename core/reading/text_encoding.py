@@ -14,11 +14,12 @@ from imbfw.core.base.arrays import Arrays, Floats, Integers, Matrix, ratio
 from imbfw.core.base.errors import ImbfwError
 from imbfw.core.data.columns import Blocks, Column
 from imbfw.core.data.scaling import Scaling
-from imbfw.core.reading.ngrams import MOST_TERMS, Terms
+from imbfw.core.reading.ngrams import SORTS, Terms
 from imbfw.core.reading.sheet import Text
 from imbfw.core.reading.source import quoted
 
 OTHER_VARIANCE = 0.36  # texts are all about equally far apart, so little variance beside them counts for much
+SHARES = {"words": 1.0, "characters": 1.0, "pairs": 0.7}  # of the squared length
 SOFT_LIMIT = 3.0  # in deviations; beyond it, values grow as their logarithm
 SAME_EMBEDDER = 0.999  # the least cosine between two embeddings of one sentence
 
@@ -29,8 +30,7 @@ type TextColumn = tuple[Column, Floats]
 @dataclass(frozen=True, eq=False)
 class TextEncoding:
     columns: list[int]
-    words: Terms
-    characters: Terms
+    ngrams: list[Terms]
     others: Scaling
     weight: float
     """Of the other columns, once they are scaled."""
@@ -42,31 +42,27 @@ class TextEncoding:
     def fit(cls, texts: dict[int, TextColumn], others: Matrix) -> "TextEncoding":
         """From the training rows' texts and other features."""
         distinct = sorted({""}.union(*(_distinct(*column)[0] for column in texts.values())))
-        words, characters = Terms.of_words(distinct, MOST_TERMS), Terms.of_characters(distinct, MOST_TERMS)
+        ngrams = [Terms.fit(sort, distinct) for sort in SORTS]
         scaling, variance = _standardising(sparse.csr_array(others))
         embeddings = next(iter(texts.values()))[0].embeddings
         name, probe = (embeddings.embedder, embeddings.probe) if embeddings else (None, np.empty(0, np.float32))
-        return cls(
-            list(texts), words, characters, scaling, float(np.sqrt(OTHER_VARIANCE / max(variance, 1))), name, probe
-        )
+        return cls(list(texts), ngrams, scaling, float(np.sqrt(OTHER_VARIANCE / max(variance, 1))), name, probe)
 
     @classmethod
     def from_arrays(cls, arrays: Arrays, info: dict[str, Any]) -> "TextEncoding":
-        words, characters = (Terms(info[sort], arrays[f"encoding.{sort}"]) for sort in ("words", "characters"))
+        ngrams = [Terms(sort, info[sort], arrays[f"encoding.{sort}"]) for sort in SORTS]
         others = Scaling("standard", arrays["encoding.offset"], arrays["encoding.divisor"])
-        return cls(
-            info["columns"], words, characters, others, info["weight"], info["embedder"], arrays["encoding.probe"]
-        )
+        return cls(info["columns"], ngrams, others, info["weight"], info["embedder"], arrays["encoding.probe"])
 
     @property
     def arrays(self) -> Arrays:
         own = {"offset": self.others.offset, "divisor": self.others.divisor, "probe": self.probe}
-        own |= {"words": self.words.idf, "characters": self.characters.idf}
+        own |= {one.sort: one.idf for one in self.ngrams}
         return {f"encoding.{name}": array for name, array in own.items()}
 
     @property
     def info(self) -> dict[str, Any]:
-        terms = {"words": self.words.terms, "characters": self.characters.terms}
+        terms = {one.sort: one.terms for one in self.ngrams}
         return {"columns": self.columns, **terms, "weight": self.weight, "embedder": self.embedder}
 
     def beside(self, others: Matrix, texts: list[TextColumn]) -> tuple[Matrix, Blocks]:
@@ -75,10 +71,11 @@ class TextEncoding:
         scaled.data = self.weight * SOFT_LIMIT * np.arcsinh(scaled.data / SOFT_LIMIT)
         share, held = 0.5**0.5 if self.embedder else 1.0, [_distinct(*column) for column in texts]
         parts = [scaled.astype(np.float32)]
-        for weigh in (self.words.words, self.characters.characters):
+        total = sum(SHARES[one.sort] for one in self.ngrams if one.terms)
+        for one in self.ngrams:
             # A short column counts for more than its few words, and for less than a long one.
-            pieces = [_shrunk(weigh(distinct), 0.5)[rows] for distinct, rows in held]
-            parts.append(_shrunk(sum(pieces[1:], pieces[0]), 1, share * 0.5**0.5))
+            pieces = [_shrunk(one.weights(distinct), 0.5)[rows] for distinct, rows in held]
+            parts.append(_shrunk(sum(pieces[1:], pieces[0]), 1, share * (SHARES[one.sort] / total) ** 0.5))
         vectors = [self._embedded(*column) for column in texts if self.embedder] or [np.empty((others.shape[0], 0))]
         parts.append(_shrunk(sparse.csr_array(np.hstack(vectors, dtype=np.float32)), 1, share))
         ends = np.cumsum([part.shape[1] for part in parts]).tolist()

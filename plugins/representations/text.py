@@ -11,7 +11,7 @@ from imbfw.core.base.errors import ImbfwError
 from imbfw.core.data.columns import Blocks
 from imbfw.core.ensemble.representation import Representation, Rows
 
-type Block = Literal["columns", "words", "characters", "embeddings"]
+type Block = Literal["columns", "words", "characters", "pairs", "embeddings"]
 
 MOST_DENSE_COLUMNS = 1000
 
@@ -20,7 +20,7 @@ class TextBlocks(Representation):
     """Some blocks of data with text, side by side. They are scaled already."""
 
     weights: dict[Block, float] = Field(default=dict.fromkeys(Blocks._fields, 1.0), min_length=1)
-    """A factor for each block to use, of `columns`, `words`, `characters` and `embeddings`."""
+    """A factor for each block to use, of `columns`, `words`, `characters`, `pairs` and `embeddings`."""
 
     @property
     def words(self) -> str:
@@ -38,7 +38,7 @@ class TextBlocks(Representation):
             features = features[:, np.flatnonzero(factors)]
             features.data *= factors[factors != 0][features.indices]
         is_wide = (
-            self.weights.keys() & {"words", "characters"}
+            self.weights.keys() & {"words", "characters", "pairs"}
             or np.count_nonzero(factors[blocks.columns]) > MOST_DENSE_COLUMNS
         )
         return features if is_wide else dense(features)
@@ -63,4 +63,4 @@ class CommonWords(Representation):
 
 
 def _blocks(rows: Rows) -> Blocks:
-    return rows.view.blocks or Blocks(slice(None), slice(0), slice(0), slice(0))
+    return rows.view.blocks or Blocks(slice(None), *[slice(0)] * 4)

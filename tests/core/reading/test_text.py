@@ -60,10 +60,13 @@ def test_neither_text_nor_numbers_drown_the_other(method, telling, tmp_path):
     assert accuracy(imbfw.load(tmp_path / "model"), tickets(1, telling)) > 0.8
 
 
-def test_nodes_may_have_text():
+@pytest.mark.parametrize(
+    "method", [GNN(backbone="graphsage", epochs=30), imbfw.plugins.Auto()], ids=["network", "auto"]
+)
+def test_nodes_may_have_text(method):
     edges = np.random.default_rng(0).integers(ROWS, size=(2, ROWS))
 
-    model = fitted(Graph(graph=edges, x=tickets(0)), GNN(backbone="graphsage", epochs=30))
+    model = fitted(Graph(graph=edges, x=tickets(0)), method)
 
     assert accuracy(model, tickets(1), edges[:, ::2]) > 0.9
 
@@ -105,14 +108,14 @@ def test_a_row_is_predicted_alike_alone_and_without_any_text():
 
 
 def test_the_width_is_bounded_and_each_block_has_its_share(monkeypatch):
-    monkeypatch.setattr("imbfw.core.reading.text_encoding.MOST_TERMS", 150)
+    monkeypatch.setattr(ngrams, "MOST_TERMS", 150)
     data = Table(x=tickets(0)).load()
 
     view = Encoding.fit(data, np.arange(ROWS)).view(data)
 
-    assert [block.stop - block.start for block in view.blocks] == [3, 150, 150, 0]
+    assert [block.stop - block.start for block in view.blocks] == [3, 150, 150, 150, 0]
     for block in (view.blocks.words, view.blocks.characters):
-        assert (dense(view.features[:, block]) ** 2).sum(axis=1) == pytest.approx(0.5, abs=1e-5)
+        assert (dense(view.features[:, block]) ** 2).sum(axis=1) == pytest.approx(1 / 2.7, abs=1e-5)
 
 
 def test_n_grams_are_those_of_scikit_learn():
@@ -121,9 +124,20 @@ def test_n_grams_are_those_of_scikit_learn():
     texts = ["the cat sat", "the the hat", "a cat"]
     peer = TfidfVectorizer(analyzer="char_wb", ngram_range=ngrams.CHARACTERS, sublinear_tf=True, norm=None)
 
-    weights = ngrams.Terms.of_characters(texts, 1000).characters(texts)
+    weights = ngrams.Terms.fit("characters", texts).weights(texts)
 
     assert weights.toarray() == pytest.approx(peer.fit_transform(texts).toarray(), abs=1e-6)
+
+
+def test_letter_case_width_and_curly_quotes_make_no_difference():
+    terms = ngrams.Terms.fit("words", ["it won't open"])
+
+    assert np.array_equal(*terms.weights(["it won't open", "ＩＴ  WON’T\nOpen"]).toarray())
+
+
+def test_only_short_texts_get_pairs_of_words():
+    assert ngrams.Terms.fit("pairs", ["refunded, my card"]).terms == ["card my", "card refun", "my refun"]
+    assert ngrams.Terms.fit("pairs", ["my card " * 20]).terms == []
 
 
 def test_the_audit_calls_only_equal_tickets_copies():
