@@ -79,7 +79,8 @@ class HeldOut:
     @classmethod
     def from_arrays(cls, arrays: Arrays, classes: tuple[str, ...]) -> "HeldOut":
         known: dict[str, Any] = {name: arrays[name].item() for name in _NUMBERS if name in arrays}
-        return cls(**(known | {name: arrays[name] for name in _ARRAYS}), classes=classes)
+        known.update((name, arrays[name]) for name in _ARRAYS)
+        return cls(**known, classes=classes)
 
 
 _ARRAYS, _NUMBERS = ("probabilities", "labels", "weights", "noise_rates"), ("overlap", "new_rows", "positive")

@@ -36,7 +36,7 @@ def calibrated(stacker: Stacker | None, probabilities: Floats) -> Floats:
 
 def _mapped(stacker: Stacker, probabilities: Floats) -> Floats:
     found = np.empty(probabilities.shape)
-    for some in blocks(*probabilities.shape, VALUES_AT_ONCE):
+    for some in blocks(len(probabilities), probabilities.shape[1], VALUES_AT_ONCE):
         found[some] = stacker.as_labelled(stacker.probabilities(_scores(probabilities[some])))
     return found
 
