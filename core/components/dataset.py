@@ -1,5 +1,6 @@
 from abc import abstractmethod
-from typing import ClassVar
+from pathlib import Path
+from typing import Any, ClassVar
 
 from imbfw.core.components.component import NamedComponent
 from imbfw.core.data.dataset import Data
@@ -16,3 +17,10 @@ class Dataset(NamedComponent):
 
         Raise `imbfw.ImbfwError` for anything that the user can put right.
         """
+
+    def files(self) -> tuple[Path, Path | None, dict[str, Any]] | None:
+        """If it is just what a table and perhaps a file of edges hold: those, and the reading settings that were given.
+
+        A model then reads them as it read its own.
+        """
+        return None

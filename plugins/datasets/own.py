@@ -1,5 +1,6 @@
 """A user's own data, from files or from memory."""
 
+from pathlib import Path
 from typing import Any, Self
 
 from pydantic import model_validator
@@ -27,6 +28,13 @@ class _Own(Reading, Dataset):
         objects = {key: value for key, value in self if key in ("x", "y", "graph") and value is not None}
         names = {key: f"<{type(value).__name__}>" for key, value in objects.items()}
         return super(_Own, self.model_copy(update=names)).resolved()
+
+    def files(self) -> tuple[Path, Path | None, dict[str, Any]] | None:
+        given = {key: getattr(self, key) for key in self.model_fields_set - {"name"}}
+        path, nodes, edges = (given.pop(key, None) for key in ("path", "nodes", "edges"))
+        return (
+            (nodes or path, edges, given) if (nodes or path) and given.keys() <= Reading.model_fields.keys() else None
+        )
 
     def _check_one_source(self, *keys: str) -> None:
         given = [key for key in keys if getattr(self, key) is not None]

@@ -121,6 +121,10 @@ class _Fold:
 
     def grow(self, rounds: int) -> float:
         """The loss afterwards, summed over the rows that were left out."""
+        import lightgbm
+
+        # Each thread has a log level of its own, which only a call that takes parameters sets.
+        lightgbm.Dataset(np.eye(2), params={"verbosity": -1, "num_threads": 1}).construct()
         for _ in range(rounds):
             self.booster.update()
         return self.booster.eval_valid()[0][2] * len(self.left)

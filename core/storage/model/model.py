@@ -124,6 +124,8 @@ class Model:
             return read_alike(self.source, data, edges, **settings)
         if edges is not None or settings:
             raise ImbfwError("a data set brings its own edges and settings. Give them there, or give its files.")
+        if isinstance(data, Dataset) and (files := data.files()):
+            return self._read(*files)
         found = data.load() if isinstance(data, Dataset) else data
         check_structure(self.source, found)
         return found

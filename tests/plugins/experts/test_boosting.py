@@ -47,6 +47,16 @@ def test_a_category_of_many_values_counts_only_where_it_tells(telling, low, high
     assert low < lead(held_out, stacking.stacked[0]) < high
 
 
+def test_it_prints_nothing_from_its_threads(monkeypatch, capfd):
+    monkeypatch.setenv("OMP_NUM_THREADS", "2")
+
+    stacking_of(imbfw.Data.from_arrays(np.eye(2)[[0, 1] * 20], [0, 1] * 20)).fit(
+        [Boosting(representation="rank", rounds=5)]
+    )
+
+    assert capfd.readouterr() == ("", "")
+
+
 def test_shuffled_labels_on_a_graph_score_at_chance_out_of_fold():
     data = BlockGraph(nodes=1500, classes=2, ratio=3, features=4).load()
     stacking = stacking_of(replace(data, labels=np.random.default_rng(1).permutation(data.labels)))

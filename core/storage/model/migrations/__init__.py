@@ -4,10 +4,10 @@ from collections.abc import Callable
 from typing import Any
 
 from imbfw.core.base.arrays import Arrays
-from imbfw.core.storage.model.migrations import auto, decisions, networks, nodes, source
+from imbfw.core.storage.model.migrations import auto, decisions, nodes, source
 
 _STEPS: dict[int, list[Callable[[dict[str, Any], Arrays], None]]] = {
-    1: [source.from_format_1, nodes.from_format_1, networks.from_format_1, auto.from_format_1, decisions.from_format_1]
+    1: [source.from_format_1, nodes.from_format_1, auto.from_format_1, decisions.from_format_1]
 }
 
 

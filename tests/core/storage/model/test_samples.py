@@ -9,19 +9,20 @@ import pytest
 
 import imbfw
 from imbfw.core.components.registry import installed
+from imbfw.core.storage.model.file import FORMAT
 
 SAMPLES = Path(__file__).parent / "samples"
 DATA = SAMPLES / "data"
 KEPT = {
     (version, name): expected
-    for version in sorted(int(path.parent.name) for path in SAMPLES.glob("*/predictions.json"))
+    for version in range(1, FORMAT + 1)
     for name, expected in json.loads((SAMPLES / str(version) / "predictions.json").read_text()).items()
 }
 
 
 def assert_predicts(model, expected):
-    found = model.predict(DATA / expected["file"])
-    assert list(found.classes) == expected["classes"]
+    found = model.predict(DATA / expected["file"], expected.get("edges") and DATA / expected["edges"])
+    assert list(map(str, found.classes)) == expected["classes"]
     np.testing.assert_allclose(found.probabilities, expected["probabilities"], atol=1e-3)
     assert np.array_equal(found.labels, expected.get("labels", np.argmax(expected["probabilities"], axis=1)))
 
@@ -36,7 +37,7 @@ def test_a_kept_model_predicts_the_same_and_does_once_saved_again(version, name,
 
 
 def test_the_current_format_has_a_sample_of_every_method():
-    used = {imbfw.load(path).method.use for path in (SAMPLES / str(1)).glob("*.model")}
+    used = {imbfw.load(path).method.use for path in (SAMPLES / str(FORMAT)).glob("*.model")}
 
     assert used == set(installed().names("method"))
 

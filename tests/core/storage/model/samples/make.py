@@ -5,7 +5,6 @@ Run it when the format's version goes up, and keep the folders of released versi
 
 import json
 from pathlib import Path
-from unittest.mock import patch
 
 import imbfw
 from imbfw.core.components.registry import installed
@@ -52,19 +51,43 @@ def samples():
             yield f"auto-{name}-{file}", f"{file}.npz", {"use": "auto", "experts": [name]}, {}
     plain = {"experts": ["neighbours"], "hubness": False, "label_noise": False, "prior_exponent": 1}
     yield "auto-settings", "dense.npz", {"use": "auto", **plain}, {}
-    for file in ("dense", "counts", "weights", "noise"):
+    for file in ("dense", "counts"):
         yield f"auto-graph-{file}", f"graph-{file}.npz", {"use": "auto"}, {}
-    yield "auto-graph-no-labels", "graph-counts.npz", {"use": "auto", "graph_without": ["context", "network"]}, {}
-    yield "auto-graph-ignored-settings", "graph-dense.npz", {"use": "auto", "graph_without": ["averaging"], **plain}, {}
-    yield "auto-graph-large", "graph-dense.npz", {"use": "auto"}, {}
+    trees = {"use": "boosting", "rounds": 10, "folds": 2}
+    yield (
+        "auto-boosting",
+        "mixed.parquet",
+        {"use": "auto", "experts": [trees], "decision": "balanced"},
+        {"label": "kind"},
+    )
+    yield "auto-text", "tickets.csv", {"use": "auto"}, {"text": ["text"]}
+    transfers = {"edges": DATA / "transfers.csv", "edge_time": "day"}
+    yield (
+        "auto-transfers",
+        "tickets.csv",
+        {"use": "auto", "experts": [trees, "linked-labels"]},
+        transfers | {"ignore": ["text"]},
+    )
+    yield (
+        "knn-transfers",
+        "tickets.csv",
+        {"use": "knn", "representation": "edge-aggregates"},
+        transfers | {"text": ["text"]},
+    )
 
 
 def write(folder, name, file, method, settings):
-    dataset = {"use": "graph" if file.startswith("graph") else "table", "path": DATA / file, **settings}
-    with patch("imbfw.plugins.methods.auto.graph.nodes.MOST_NODES", 10 if name.endswith("large") else 1000):
-        model = imbfw.fit(imbfw.Pipeline(dataset=[dataset], method=[method]), folder / f"{name}.model")
-    found = model.predict(DATA / file)
-    return {"file": file, "classes": found.classes, "probabilities": found.probabilities.round(5).tolist()}
+    edges = settings.get("edges")
+    dataset = {"use": "graph" if file.startswith("graph") or edges else "table", "path": DATA / file, **settings}
+    model = imbfw.fit(imbfw.Pipeline(dataset=[dataset], method=[method]), folder / f"{name}.model")
+    found = model.predict(DATA / file, edges)
+    expected = {"classes": list(map(str, found.classes)), "labels": found.labels.tolist()}
+    return {
+        "file": file,
+        "edges": edges and edges.name,
+        **expected,
+        "probabilities": found.probabilities.round(5).tolist(),
+    }
 
 
 if __name__ == "__main__":

@@ -49,6 +49,20 @@ def write_mixed():
     (DATA / "mixed.arff").write_text("\n".join([*lines, cells]))
 
 
+def write_tickets():
+    words = np.array(["my card was charged twice", "the parcel has not arrived", "please close this account now"])
+    texts = [" ".join(rng.permutation(f"{words[kind]} {rng.choice(words)}".split())[:7]) for kind in kinds]
+    names, amounts = np.array([f"t{row}" for row in range(len(kinds))]), rng.gamma(2, 10 + 10 * kinds).round(2)
+    teams = np.array(["billing", "shipping", "accounts", ""])[labels]
+    pd.DataFrame({"id": names, "text": texts, "amount": amounts, "team": teams}).to_csv(
+        DATA / "tickets.csv", index=False
+    )
+    source, target = rng.permuted(edges(0.15, 0.02), axis=0)
+    transfers = {"source": names[source], "target": names[target], "amount": amounts[target] * rng.random(len(target))}
+    transfers |= {"day": rng.integers(30, size=len(source)), "channel": rng.choice(["web", "branch"], len(source))}
+    pd.DataFrame(transfers).round(2).to_csv(DATA / "transfers.csv", index=False)
+
+
 if __name__ == "__main__":
     save("dense", rng.normal(1.5 * signal(5)) * [1, 10, 100, 1, 0.1])
     save("one-unit", rng.normal(0.8 * signal(24)))
@@ -59,3 +73,4 @@ if __name__ == "__main__":
     save("graph-weights", rng.poisson(0.08 + 0.4 * signal(40)) * 0.37, edge_index=edges(0.05, 0.05))
     save("graph-noise", rng.normal(size=(len(kinds), 4)), edge_index=edges(0.01, 0.25))
     write_mixed()
+    write_tickets()

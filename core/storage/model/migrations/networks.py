@@ -1,7 +1,0 @@
-from typing import Any
-
-from imbfw.core.base.arrays import Arrays
-
-
-def from_format_1(facts: dict[str, Any], arrays: Arrays) -> None:
-    """The form is the same."""
