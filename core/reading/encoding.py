@@ -59,8 +59,8 @@ class Encoding:
     @classmethod
     def fit(cls, data: Data, train_rows: Integers) -> "Encoding":
         train = data.features if len(train_rows) == len(data) else data.features[train_rows]
-        columns, categories, counts = data.columns or (), {}, {}
-        kinds = {position: column.kind for position, column in enumerate(columns) if column.kind != "number"}
+        columns, categories, counts = data.columns or (), {}, dict[int, Integers]()
+        kinds: dict[int, ColumnKind] = {at: one.kind for at, one in enumerate(columns) if one.kind != "number"}
 
         def of_kind(kind: ColumnKind) -> Iterator[tuple[int, Floats]]:
             positions = [position for position, found in kinds.items() if found == kind]

@@ -169,5 +169,5 @@ def test_a_duration_and_a_bare_number_are_not_mixed_up_but_in_a_model_of_format_
     for description, frame in ((of_waits, numbers), (of_numbers, waits)):
         with pytest.raises(ImbfwError, match='column "wait"'):
             read_alike(description, frame)
-    source.from_format_1({"source": of_numbers, "classes": ["a", "b"]}, {})
+    source.from_format_1({"source": of_numbers, "classes": ["a", "b"], "encoding": {"categories": {}}}, {})
     assert read_alike(of_numbers, waits).features.tolist() == [[1], [2]]
