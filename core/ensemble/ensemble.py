@@ -83,7 +83,8 @@ class Ensemble:
         ]
         if self.first_round and any(one.reads_predictions for one in used.values()):
             info["first_round"] = described(self.first_round)
-        if any(one.reads_labels for one in used.values()):
+        on_graph = context.train is not None and context.train.view.graph is not None  # a table's rows are all new
+        if on_graph and any(one.reads_labels for one in used.values()):
             info["known"] = keep({"ids": context.known_ids, "labels": context.known_labels})
         return arrays, info
 
@@ -117,7 +118,7 @@ class Ensemble:
         kinds = TypeAdapter(list[Representation]).validate_python(built([one["settings"] for one in saved]))
         learnt = {repr(kind): found(one["arrays"]) for kind, one in zip(kinds, saved, strict=True)}
         known = found(info["known"]) if "known" in info else dict.fromkeys(("ids", "labels"), np.array([-1]))
-        first_round = whole.first_round and whole.first_round.probabilities
+        first_round = whole.first_round.probabilities if whole.first_round else None
         context = Context(known["ids"], known["labels"], info["classes"], device, learnt, None, first_round)
         return whole, context.rows(part)
 

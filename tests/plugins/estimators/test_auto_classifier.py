@@ -35,3 +35,12 @@ def test_predict_leans_towards_a_rare_class_unless_told_otherwise():
     assert (usual.predict_proba(x[300:]) == probabilities).all()
     assert (plain.predict(x[300:]) == probabilities.argmax(axis=1)).all()
     assert usual.predict(x[300:]).sum() > plain.predict(x[300:]).sum()
+
+
+def test_new_rows_are_not_taken_for_the_training_rows_at_their_positions():
+    rng = np.random.default_rng(0)
+    shops = rng.integers(20, size=600)
+    frame = pd.DataFrame({"shop": pd.Categorical(shops), "noise": rng.normal(size=600)})
+    model = AutoClassifier(experts=[{"use": "boosting", "rounds": 30}]).fit(frame, shops % 2)
+
+    np.testing.assert_allclose(model.predict_proba(frame[::-1])[::-1], model.predict_proba(frame))
