@@ -17,9 +17,8 @@ from imbfw.core.base.files import csv_text
 from imbfw.core.base.outputs import names_a_table, write_table
 from imbfw.core.base.progress import listener
 from imbfw.core.base.seeds import generator
-from imbfw.core.components.component import component_class
 from imbfw.core.data.dataset import Data
-from imbfw.core.ensemble.method import METHOD, EnsembleMethod
+from imbfw.core.ensemble.method import ensemble_of
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -36,9 +35,7 @@ class Audit:
 
     @classmethod
     def of(cls, data: Data, name: str, seed: int = 0, experts: Any = None) -> "Audit":
-        method = component_class("method", METHOD)(**{"experts": experts} if experts else {})
-        assert isinstance(method, EnsembleMethod)
-        subject = Subject.of(data, name)
+        method, subject = ensemble_of(experts), Subject.of(data, name)
         verdicts = judge(subject, method, seed)
         with listener().track("Studying neighbours", None):
             return cls(name, subject, verdicts, Surroundings.of(subject, generator(seed, "surroundings")))

@@ -10,15 +10,13 @@ import numpy as np
 from imbfw.core.base.arrays import Floats, dense
 from imbfw.core.base.errors import ImbfwError
 from imbfw.core.base.seeds import generator
-from imbfw.core.components.component import component_class
-from imbfw.core.components.method import Method
 from imbfw.core.contracts.common import Check, fold_of, is_numbers, require, steady
 from imbfw.core.data.dataset import Data
 from imbfw.core.data.stratify import stratified_folds
 from imbfw.core.data.task import Fitted, Part, Task
 from imbfw.core.ensemble.expert import Expert
 from imbfw.core.ensemble.fitting import Stacking
-from imbfw.core.ensemble.method import METHOD
+from imbfw.core.ensemble.method import EnsembleMethod, ensemble_of
 from imbfw.core.ensemble.representation import Context, Representation, Rows
 from imbfw.core.evaluation.folds import Fold
 
@@ -67,10 +65,10 @@ def shows_no_row_its_own_label(representation: Representation, data: Data) -> No
         )
 
 
-def _alone(expert: Expert) -> Method:
+def _alone(expert: Expert) -> EnsembleMethod:
     """One that learns from others' predictions gets a quick one beside it."""
     taught = type(expert).reads_predictions is True or (expert.representation and expert.reads_predictions)
-    return component_class("method", METHOD)(experts=[expert, *["linear"] * bool(taught)])  # type: ignore[return-value]
+    return ensemble_of([expert, *["linear"] * bool(taught)])
 
 
 def _fit_and_predict(expert: Expert, fold: Fold) -> Iterator[Floats]:
@@ -93,7 +91,7 @@ def held_out_scores_know_nothing_of_random_labels(expert: Expert, data: Data) ->
     labels = stratified_folds(fold.train.labels, len(fold.classes), generator("random labels"))  # unrelated to the true
     stacking = Stacking(Task(fold.train.unlabelled.with_labels(labels, fold.train.n_classes)))
     try:
-        _, scores = stacking.fit(_alone(expert).candidates(stacking.rows, auditing=True))  # type: ignore[attr-defined]
+        _, scores = stacking.fit(_alone(expert).candidates(stacking.rows, auditing=True))
     except ImbfwError:
         return  # it is scored on a validation part alone
     scores = scores - scores.mean(axis=1, keepdims=True)

@@ -26,7 +26,9 @@ def calibration(held_out: HeldOut) -> tuple[Stacker | None, Floats]:
     stacker = Stacker.fit(scores, labels, held_out.weights, noisy=False)
     found, own = _mapped(stacker, given), (np.arange(len(labels)), labels)
     counts = held_out.weights * held_out.weights.sum() / np.square(held_out.weights).sum()
-    gain = counts @ np.log(found[own] / np.maximum(given[own], FLOORS[0]))
+    before = np.maximum(given[own], FLOORS[0])
+    odds = found[own] / before
+    gain = counts @ np.log(odds)
     return (stacker, found) if 2 * gain > chdtri(held_out.n_classes + 1, SIGNIFICANCE) else (None, given)
 
 

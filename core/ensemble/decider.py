@@ -131,7 +131,7 @@ def _held_out(method: Method, task: Task, fitted: Fitted, deciding: bool) -> Hel
     for inner, learnt in _inner_fits(method, task, fitted):
         if (part := inner.validation) is None:
             continue
-        weights = np.ones(len(part))
+        weights: Floats = np.ones(len(part))
         if task.weights is not None and task.validation is None:
             weights = task.weights[train.positions[part.rows]]
         elif task.weights is not None:  # validation rows have none, and weigh as their class does

@@ -5,12 +5,12 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field, PlainValidator, TypeAdapter
 
+from imbfw.core.components.component import component_class
 from imbfw.core.components.method import Method
 from imbfw.core.ensemble.expert import Expert
 from imbfw.core.ensemble.representation import Rows
 
 DEFAULT = "default"
-METHOD = "auto"  # the one that the audit and the contract checks use
 
 
 def _expert(value: Any) -> Any:
@@ -26,7 +26,7 @@ class EnsembleMethod(Method):
         tuple[Annotated[Expert | Literal["default"], PlainValidator(_expert)], ...],
         BeforeValidator(_listed),
         Field(min_length=1),
-    ] = (DEFAULT,)
+    ] = ("default",)
     """Those that may take part; `imbfw list expert` shows them. "default" stands for the usual ones for the data."""
     label_noise: bool = True
     """Estimate the share of wrong labels, and discount them in weighing the experts."""
@@ -34,3 +34,10 @@ class EnsembleMethod(Method):
     @abstractmethod
     def candidates(self, rows: Rows, *, auditing: bool = False) -> list[Expert]:
         """The experts for these training rows, each with its representation. An audit must score every such row."""
+
+
+def ensemble_of(experts: Any = None) -> EnsembleMethod:
+    """`auto`, with these experts or its usual ones."""
+    method = component_class("method", "auto")(**{"experts": experts} if experts else {})
+    assert isinstance(method, EnsembleMethod)
+    return method

@@ -81,7 +81,9 @@ class Context(Cache):
     def without_labels_of(self, ids: Integers) -> "Context":
         """And without what was learnt from them."""
         kept = ~np.isin(self.known_ids, ids)
-        learnt = {key: arrays for key, arrays in self.learnt.items() if key not in self.cached("label readers", set)}
+        learnt = {
+            key: arrays for key, arrays in self.learnt.items() if key not in self.cached("label readers", set[str])
+        }
         return replace(self, known_ids=self.known_ids[kept], known_labels=self.known_labels[kept], learnt=learnt)
 
     def learnt_by(self, representation: Representation) -> Arrays:
@@ -96,7 +98,7 @@ class Context(Cache):
                 rows = self.rows(train)
                 self.learnt[key] = representation.fit(rows.everyone if representation.transductive else rows)
             if _is_labelled(representation):
-                self.cached("label readers", set).add(key)
+                self.cached("label readers", set[str]).add(key)
         return self.learnt.get(key, {})
 
 

@@ -33,7 +33,7 @@ class Embedder:
     def embed(self, column: Column, cache: bool) -> Column:
         texts = [text[:LONGEST_TEXT] for text in column.categories or ()]
         path = self._cache_path(texts) if cache and len(texts) >= FEWEST_CACHED else None
-        vectors = path and _cached(path, (len(texts), len(self.probe)))
+        vectors = _cached(path, (len(texts), len(self.probe))) if path else None
         if vectors is None:
             vectors = self._vectors(texts, f'Embedding "{column.name}"')
             if path:

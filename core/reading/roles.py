@@ -97,7 +97,7 @@ def _is_clock(sheet: Sheet, position: int, name: str, kind: Kind | None) -> bool
     if not _CLOCK.fullmatch(name) and not _MAY_BE_CLOCK.fullmatch(name):
         return False
     steps = np.diff(sheet.numbers_at(position))
-    return np.count_nonzero(steps) > 1 and bool(_CLOCK.fullmatch(name) or (steps >= 0).all())
+    return bool(np.count_nonzero(steps) > 1 and (_CLOCK.fullmatch(name) or (steps >= 0).all()))
 
 
 def _recurs(sheet: Sheet, position: int) -> bool:

@@ -81,7 +81,7 @@ def features_of(
 
 def column_of(sheet: Sheet, position: int, kind: Kind, settings: Reading) -> Floats:
     """One column of numbers, dates or durations."""
-    kinds = {} if kind == "number" else {0: kind}
+    kinds: dict[int, Kind] = {} if kind == "number" else {0: kind}
     return dense(features_of(sheet, np.array([position]), kinds, {}, settings, None)[0])[:, 0].astype(np.float64)
 
 

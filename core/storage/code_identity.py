@@ -75,6 +75,8 @@ class Snapshot(pickle.Pickler):
             values = [member for member in _members(definition) if inspect.isfunction(member) or not in_module]
         else:
             values = [definition.__code__, *(() if in_module else _variables(definition))]
+            # A method's `fit` and `predict` are wrapped by its base class.
+            values += [definition.__wrapped__] if hasattr(definition, "__wrapped__") else []
         for value in values:
             self._add(value)
 

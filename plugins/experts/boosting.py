@@ -64,7 +64,8 @@ class Boosting(CrossFitted):
     def cross_fit(self, train: Examples) -> Member:
         in_time = train.rows.view.time is not None
         splits = train.splits(self.folds)[-in_time:]
-        folds = [_Fold(self._parameters(train), *train.apart(*split)) for split in splits or [(slice(None), slice(1))]]
+        sides = [train.apart(*split) for split in splits] or [(train, train)]  # a single group cannot be split
+        folds = [_Fold(self._parameters(train), *pair) for pair in sides]
         unaided = -train.class_sizes @ np.log(train.class_sizes / len(train))
         rounds, best, least = 0, 0, np.inf
         while rounds < self.rounds and rounds - best < PATIENCE / self.learning_rate:

@@ -43,8 +43,8 @@ class Infomax(Head):
         # A table's other rows are those to be predicted, and each must be predicted without the rest.
         pool = train.rows if everyone.view.graph is None else everyone
         unlabelled = pool.take(rng.permutation(len(pool))[: self.most_rows])[self.input]
-        shares = rng.gamma(train.class_sizes[train.labels] / SCARCE, size=(len(self.settings), 1, len(train))) + 1e-6
-        shares = train.one_hot.T * train.weights * shares
+        trust = rng.gamma(train.class_sizes[train.labels] / SCARCE, size=(len(self.settings), 1, len(train))) + 1e-6
+        shares = train.one_hot.T * train.weights * trust
         shares /= shares.sum(axis=2, keepdims=True) * train.n_classes
         labelled, others, targets, (strength, sharpness) = (
             torch.tensor(dense(array), dtype=torch.float32, device=train.rows.context.device)

@@ -124,7 +124,8 @@ def _left_together(train: Examples) -> list[Integers]:
         return []
     _, group, sizes = np.unique(view.groups[positions], return_inverse=True, return_counts=True)
     shared = np.flatnonzero(sizes[group] > 1)
-    return np.split(shared[np.argsort(group[shared], kind="stable")], np.cumsum(sizes[sizes > 1]))[:-1]
+    in_order: Integers = shared[np.argsort(group[shared], kind="stable")]
+    return np.split(in_order, np.cumsum(sizes[sizes > 1]))[:-1]
 
 
 def _climb(

@@ -50,7 +50,7 @@ class NeighbourVotes(CrossFitted):
         # A fold that leaves fewer than two rows has no lists to learn from, and its rows get no vote.
         apart = [(Part(view, kept), Part(view, left)) for kept, left in train.splits(FOLDS) if len(kept) > 1]
         spaces = [Space.fit(self._search, kept) for kept, _ in apart]
-        best: list[list[tuple[float, int, int, Floats]]] = [[] for _ in self._voters]
+        best: list[list[tuple[float, bool, int, Floats]]] = [[] for _ in self._voters]
         for reduced in (True, False) if self.hubness else (False,):
             for k in dict.fromkeys(min(k, len(train) - 1) for k in LIST_LENGTHS):
                 scores = np.zeros((len(self._voters), len(train), train.n_classes), np.float32)

@@ -19,9 +19,9 @@ class DRGCNSplit(Protocol):
     """The share that validates, drawn without regard to class. The rest test."""
 
     def splits(self, data: Data, rng: np.random.Generator) -> Iterator[Split]:
-        if (test := 1 - self.train - self.validation) <= 0:
+        if (test_share := 1 - self.train - self.validation) <= 0:
             raise ImbfwError("the protocol leaves no test rows. Lower protocol.train or protocol.validation.")
-        if pool := pools(data, (self.train, self.validation, test), rng):
+        if pool := pools(data, (self.train, self.validation, test_share), rng):
             yield pool
             return
         rows = data.labelled

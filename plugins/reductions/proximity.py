@@ -26,7 +26,9 @@ class MutualProximity(Reduction):
         learnt, least = train.learnt, least_denominator(train.learnt["mean"])
 
         def z(statistics: Arrays, distances: Floats, at: Integers | slice) -> Floats:
-            return (distances - statistics["mean"][at]) / np.maximum(statistics["deviation"][at], least)
+            mean, deviation = statistics["mean"][at], statistics["deviation"][at]
+            deviation = np.maximum(deviation, least)
+            return (distances - mean) / deviation
 
         def surprise(distances: Floats, rows: Integers, columns: Integers) -> Floats:
             return -log_ndtr(-z(described, distances, rows)) - log_ndtr(-z(learnt, distances, columns))

@@ -31,10 +31,12 @@ class Embedding(Representation):
     words: ClassVar[str] = "the nodes' own features"
 
     def fit(self, rows: Rows) -> Arrays:
-        features, scale = rows.features, "standard"
-        if looks_like_counts(features):  # weights other than whole counts are taken to have had tf-idf
+        features, scale, with_text = rows.features, "standard", rows.view.blocks is not None
+        if not with_text and looks_like_counts(
+            features
+        ):  # weights other than whole counts are taken to have had tf-idf
             scale = "row-sum" if (features.data % 1).any() else "tfidf"
-        learnt = Scaling.fit(scale, features).arrays | {"scale": np.array([SCALES.index(scale)])}
+        learnt = Scaling.fit(scale, features, with_text=with_text).arrays | {"scale": np.array([SCALES.index(scale)])}
         values, width = scaled(learnt, rows), min(max(MOST_VALUES // len(rows), NARROWEST), WIDEST)
         columns, mean = values.shape[1], values.mean(axis=0, dtype=np.float64).astype(np.float32)
 
@@ -75,7 +77,8 @@ def product(values: Matrix, weights: Floats) -> Floats:
     if sparse.issparse(values):
         return operator(values) @ weights
     found = np.empty((len(values), weights.shape[1]), np.float32)
-    in_threads(lambda some: np.matmul(values[some], weights, out=found[some]), blocks(*values.shape, BLOCK))
+    runs = blocks(len(values), len(weights), BLOCK)
+    in_threads(lambda some: np.matmul(values[some], weights, out=found[some]), runs)
     return found
 
 

@@ -1,6 +1,6 @@
 """The blocks of data with text: its other columns, its n-grams and its embeddings."""
 
-from typing import ClassVar, Literal
+from typing import ClassVar, Literal, get_args
 
 import numpy as np
 from pydantic import Field
@@ -11,7 +11,7 @@ from imbfw.core.base.errors import ImbfwError
 from imbfw.core.data.columns import Blocks
 from imbfw.core.ensemble.representation import Representation, Rows
 
-type Block = Literal["columns", "words", "characters", "pairs", "embeddings"]
+Block = Literal["columns", "words", "characters", "pairs", "embeddings"]
 
 MOST_DENSE_COLUMNS = 1000
 
@@ -19,7 +19,7 @@ MOST_DENSE_COLUMNS = 1000
 class TextBlocks(Representation):
     """Some blocks of data with text, side by side. They are scaled already."""
 
-    weights: dict[Block, float] = Field(default=dict.fromkeys(Blocks._fields, 1.0), min_length=1)
+    weights: dict[Block, float] = Field(default=dict.fromkeys(get_args(Block), 1.0), min_length=1)
     """A factor for each block to use, of `columns`, `words`, `characters`, `pairs` and `embeddings`."""
 
     @property

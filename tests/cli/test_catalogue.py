@@ -25,7 +25,7 @@ def test_a_kind_shows_each_of_its_components(cli, kind):
 def test_settings_come_with_their_defaults_and_choices(cli):
     words = " ".join(cli("list", "protocol").out.split())
 
-    assert "ratios [0.2, 0.4, 0.4] The shares" in words
+    assert "ratios [0.65, 0.15, 0.2] The shares" in words
     assert "One of: random, given." in words
 
 

@@ -10,7 +10,7 @@ from imbfw.core.data.scaling import looks_like_counts
 from imbfw.core.ensemble.expert import Expert
 from imbfw.core.ensemble.fitting import PILOT_ROWS
 from imbfw.core.ensemble.method import DEFAULT
-from imbfw.core.ensemble.representation import Rows
+from imbfw.core.ensemble.representation import Representation, Rows
 from imbfw.plugins.experts.bayes import Bayes
 from imbfw.plugins.experts.boosting import MOST_CLASSES, Boosting
 from imbfw.plugins.experts.forest import Forest
@@ -33,9 +33,12 @@ def candidates(wanted: Sequence[Expert | str], rows: Rows, auditing: bool) -> li
     first, on_graph = rows.take(slice(PILOT_ROWS)), rows.view.graph is not None
     recipe = graphs.recipe(rows.view) if on_graph and not auditing else []
     trees = _trees(rows, auditing)
-    offers = [[Hops()]] if recipe else [suitable(first.features), *[[graphs.SMOOTH]] * on_graph]
+    offers: list[list[Representation]] = [[Hops()]] if recipe else [suitable(first.features)]
+    if on_graph and not recipe:
+        offers.append([graphs.SMOOTH])
     if rows.view.blocks:
-        recipe, offers = recipe + text.recipe(rows, auditing), offers if recipe else [[text.EVERYTHING]]
+        offers = offers if recipe else [[text.EVERYTHING]]
+        recipe += text.recipe(rows, auditing)
 
     def placed(expert: Expert) -> list[Expert]:
         if expert.representation is not None:

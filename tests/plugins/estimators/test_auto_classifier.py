@@ -1,3 +1,5 @@
+import numpy as np
+import pandas as pd
 import pytest
 from sklearn.datasets import load_wine, make_classification
 from sklearn.utils.estimator_checks import check_estimator
@@ -41,6 +43,6 @@ def test_new_rows_are_not_taken_for_the_training_rows_at_their_positions():
     rng = np.random.default_rng(0)
     shops = rng.integers(20, size=600)
     frame = pd.DataFrame({"shop": pd.Categorical(shops), "noise": rng.normal(size=600)})
-    model = AutoClassifier(experts=[{"use": "boosting", "rounds": 30}]).fit(frame, shops % 2)
+    model = imbfw.AutoClassifier(experts=[{"use": "boosting", "rounds": 30}]).fit(frame, shops % 2)
 
     np.testing.assert_allclose(model.predict_proba(frame[::-1])[::-1], model.predict_proba(frame))
