@@ -130,7 +130,8 @@ def mostly_distinct_integers(sheet: Sheet) -> list[int]:
         filled = np.flatnonzero(np.bincount(sample.indices, minlength=sample.shape[1]) > len(rows) / 2)
         sample, positions = sample[:, filled].toarray(), positions[filled]
     whole = ((sample == np.trunc(sample)) | np.isnan(sample)).all(axis=0)
-    distinct = 1 + (np.diff(np.sort(sample, axis=0), axis=0) > 0).sum(axis=0)
+    in_order = np.sort(sample, axis=0)
+    distinct = 1 + (in_order[1:] > in_order[:-1]).sum(axis=0)
     return positions[whole & (distinct >= 0.7 * len(rows))].tolist()
 
 
