@@ -27,7 +27,7 @@ MOST_CELLS = 40_000_000  # an expert's rows × columns
 MOST_SCORES = 8_000_000  # an expert's rows × classes
 MOST_REPRESENTED_ROWS = 10_240  # that a representation is fitted on
 FEWEST_OF_A_CLASS = 4  # in the validation part, on average
-MOST_STACKED_ROWS = 20_000
+MOST_STACKED_ROWS = 100_000  # a few of the common rows hold most of a rare class's false probability
 MOST_STACKED_CELLS = 2_000_000  # rows × classes
 
 

@@ -32,12 +32,15 @@ def is_small(view: View) -> bool:
 def for_trees(view: View) -> Representation | None:
     """A node's columns and edge aggregates, their range around it, and its neighbours' labels.
 
-    None for a large graph with plain edges, where that would cost much and add little to the means over two steps.
+    None where edges are plain and the graph is large or its features wide: that would cost much and add little.
     """
     edges, is_narrow = view.edge_list, view.features.shape[1] <= MOST_TREE_COLUMNS
     own = (WithLabelStatistics() if is_narrow else Components(rank=32), EdgeAggregates())
+    is_plain = not (edges and (edges.directed or edges.attributes or edges.time is not None))
+    if is_plain and not (is_narrow and is_small(view)):
+        return None
     if not is_small(view):
-        return Beside(parts=own) if edges and (edges.directed or edges.attributes or edges.time is not None) else None
+        return Beside(parts=own)
     around = Around(source=Beside(parts=(Rank() if is_narrow else own[0], Rank(source=EdgeAggregates()))))
     return Beside(parts=(*own, around, NeighbourLabels(folds=10)))
 
