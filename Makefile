@@ -24,7 +24,7 @@ run: install
 	$(BIN)/imbfw run pipeline.toml
 
 test: $(VENV)/.$(EXTRAS)
-	$(BIN)/python -m pytest -n auto --maxprocesses 4 --dist loadfile -p no:benchmark $(TESTS)
+	$(BIN)/python -m pytest -n auto --maxprocesses 4 --dist loadfile --no-loadscope-reorder -p no:benchmark $(TESTS)
 
 test-peers:
 	$(WITH_PEERS) test TESTS=tests/peers
